@@ -1,0 +1,87 @@
+"""What the loop needs from a domain, and what a domain is given."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, Protocol
+
+from gammasmith.llm import Model, Prompt
+from gammasmith.records import Attempt, Finding, Setting, Value
+from gammasmith.runs import RunFolder, StoredRun
+from gammasmith.sandbox import Sandbox
+from gammasmith.settings import Settings
+
+
+@dataclass(frozen=True)
+class Task:
+    requests: Sequence[str]
+    """The request, after those that it follows up."""
+    settings: Settings
+    run: RunFolder
+    sandbox: Sandbox
+    script: str | None = None
+    """A script to judge as it is, in place of a draft."""
+    own_script: bool = False
+    """The user wrote the script, so it may print its results in any form."""
+    inputs: Mapping[str, bytes] = field(default_factory=dict)
+    waivers: Mapping[str, str] = field(default_factory=dict)
+    parent: StoredRun | None = None
+    cross_check: bool = False
+    robust: bool = False
+
+
+@dataclass(frozen=True)
+class Brief:
+    """A domain's reading of the request."""
+
+    plan: dict[str, Any]
+    left_over: Sequence[str]
+    """What the plan cannot hold. Only when this is empty can a script be composed."""
+    settings: Sequence[Setting] = ()
+    findings: Sequence[Finding] = ()
+    simulated: bool = False
+    credit: str = ""
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A script, and how it fared."""
+
+    script: str
+    attempt: Attempt
+
+
+class Domain(Protocol):
+    check_names: ClassVar[Sequence[str]]
+
+    def __init__(self, task: Task) -> None: ...
+
+    @staticmethod
+    def prepare(settings: Settings) -> Settings:
+        """Settle the data folder and the interpreter. Raises `GammasmithError` on wrong usage."""
+
+    def read(self, model: Model | None) -> Brief:
+        """Plan. Raises `Refusal` if the data rule the request out."""
+
+    def compose(self) -> str:
+        """The plan's script, from tested steps."""
+
+    def variants(self) -> dict[str, str]:
+        """The plan's script with one arbitrary choice changed, by the name of the change."""
+
+    def prompt(self, last: Draft | None) -> Prompt:
+        """Ask for a first script, or for a repair of `last`."""
+
+    def execute(self, script: str, folder: Path, seconds: float, *, composed: bool, varied: bool) -> Attempt:
+        """Run and check `script`. Its log goes to `folder`, and its files to `folder/outputs`.
+
+        A `varied` script departs from the request on purpose, and is not held against it.
+        """
+
+    def counterpart(self, key: str, value: Value, others: Mapping[str, Value]) -> tuple[Value, bool] | None:
+        """The same quantity among `others`, in the unit of `value`, and whether the two agree."""
+
+    def provenance(self) -> dict[str, Any]:
+        """Versions, and checksums of the data that were read."""

@@ -1,0 +1,224 @@
+"""The Gammapy domain, as the loop sees it."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+import re
+from collections.abc import Mapping, Sequence
+from functools import cached_property, reduce
+from pathlib import Path
+from typing import Any, ClassVar
+
+from gammasmith.domain import Brief, Draft, Task
+from gammasmith.domains.gammapy import checks, compose, planner
+from gammasmith.domains.gammapy.checks.evidence import Evidence
+from gammasmith.domains.gammapy.data.describe import credit, describe
+from gammasmith.domains.gammapy.data.inventory import Inventory, take_inventory
+from gammasmith.domains.gammapy.data.locate import find_data, gammapy_data, guard_config
+from gammasmith.domains.gammapy.plan import PLAN_FORMAT, Plan
+from gammasmith.domains.gammapy.reading import Reading, helper, read_request, unread
+from gammasmith.domains.gammapy.reported import Reported, as_results, interpret
+from gammasmith.domains.gammapy.runner import analysis_interpreter, run_script
+from gammasmith.domains.gammapy.selection import Selection, refuse_contradictions, select, stated_target
+from gammasmith.domains.gammapy.sources import Sources
+from gammasmith.domains.gammapy.units import convert
+from gammasmith.errors import Refusal
+from gammasmith.llm import Model, Prompt
+from gammasmith.records import Attempt, Finding, Value
+from gammasmith.settings import Settings
+from gammasmith.texts import render
+
+MAX_CHECKSUM_BYTES = 2**30
+_DESIGNATION = re.compile(r"\b(?:[A-Z0-9]{1,7} ?[JB]?\d{3,4}(?:\.\d)?[+-]\d{2,4}|(?:NGC|IC|Mrk|Markarian|Abell|3C|GRB|PSR) ?\d+\w?)\b")
+
+
+class GammapyDomain:
+    check_names: ClassVar[Sequence[str]] = tuple(checks.CHECKS)
+
+    def __init__(self, task: Task) -> None:
+        self.task = task
+        self.reading = Reading("", "")
+        self.selection = Selection()
+        self.plan: Plan | None = None
+        self.understood = False
+        self._opened: set[str] = set()
+        self._readable: list[Path] = []
+
+    @staticmethod
+    def prepare(settings: Settings) -> Settings:
+        data = find_data(settings.data)
+        guard_config(data, gammapy_data())
+        return settings.model_copy(update={"data": data, "python": analysis_interpreter(settings.python).executable})
+
+    @cached_property
+    def inventory(self) -> Inventory:
+        if self.task.settings.data:
+            return take_inventory(self.task.settings.data)
+        if self.task.own_script:  # a user's script brings its own idea of the data, or needs none
+            return Inventory(Path("/nonexistent"), [], [], [])
+        from gammasmith.domains.gammapy.data.simulate import simulated_folder
+
+        self.task.run.event("data", "No data folder is set: using simulated data of a Crab-like source")
+        return take_inventory(simulated_folder())
+
+    @cached_property
+    def sources(self) -> Sources:
+        roots = (self.inventory.path, gammapy_data(), self.inventory.path.parent)
+        return Sources(self.inventory.stores, [self.inventory.path, *(root / "catalogs" for root in roots if root)])
+
+    def read(self, model: Model | None) -> Brief:
+        try:
+            left_over = self._plan(model)
+        except Refusal as refusal:
+            if self.task.script is None:
+                raise
+            # A given script is run whatever the request says; the checks then hold one against the other.
+            self.plan, self.selection = None, Selection(target=stated_target(self.reading))
+            left_over = [str(refusal).rstrip(".")]
+        settings = compose.stated_settings(self.reading)
+        if self.plan and self.task.script is None and self.task.settings.route != "code":
+            settings = compose.plan_settings(self.plan, self.reading, self._selected)
+            if model and model.endpoint.protocol != "embedded":
+                left_over = helper.review(model, self.task.requests, settings)
+        if model:
+            model.close()
+        stored = {"format": PLAN_FORMAT, "plan": self.plan and self.plan.model_dump(mode="json", exclude_none=True)}
+        stored |= {"settings": [setting.model_dump() for setting in settings], "left_over": left_over}
+        notes = [
+            Finding(check="plan.read-by-model", severity="note", message=f"The model read '{s.name}' as {s.value}.")
+            for s in settings
+            if s.origin == "model"
+        ]
+        return Brief(stored, left_over, settings, notes, self.simulated, credit(self.inventory))
+
+    def _plan(self, model: Model | None) -> list[str]:
+        """Read the request, and return what the plan cannot hold."""
+        if not self.task.requests:
+            return ["a request that was not given"]
+        readings = [read_request(request, self.sources) for request in self.task.requests]
+        self.reading = reading = reduce(planner.merge, readings)
+        # On `auto`, a model that writes code gets loose wording whole.
+        if model and (self.task.settings.route == "plan" or not model.writes_code or self.task.own_script):
+            helper.settle_open_points(reading, model)
+        planner.place_circle(reading)
+        words = unread(reading)
+        self.understood = not words
+        unknown = _DESIGNATION.search(reading.rest)
+        if unknown and not {"position", "run_spans"} & set(reading.values) and not (model is None or model.writes_code):
+            holdings = "; ".join(store.holdings() for store in self.inventory.stores)
+            raise Refusal(
+                f"No observation is known of '{unknown[0]}': the name is not in the data's index or the offline "
+                f"catalogues. Give its RA and Dec in degrees. The data hold: {holdings}."
+            )
+        refuse_contradictions(reading, self.understood)
+        self.selection = select(reading, self.inventory, self.sources, self.understood)
+        store = self.selection.store
+        folder = str(store.path.relative_to(self.inventory.path)) if store else "."
+        self.plan, obstacles = planner.make_plan(reading, self.selection, self.sources, folder)
+        if words:
+            self.plan = None
+        return [*words, *obstacles]
+
+    @property
+    def simulated(self) -> bool:
+        return self.selection.store.simulated if self.selection.store else self.inventory.simulated
+
+    @property
+    def _selected(self) -> list[int]:
+        return [run.obs_id for run in self.selection.runs]
+
+    def compose(self) -> str:
+        assert self.plan is not None and self.selection.store is not None
+        return compose.compose(self.plan, self.selection.store, self.simulated)
+
+    def variants(self) -> dict[str, str]:
+        assert self.plan is not None and self.selection.store is not None
+        plans = compose.variations(self.plan, self._selected)
+        return {name: compose.compose(plan, self.selection.store, self.simulated) for name, plan in plans.items()}
+
+    def prompt(self, last: Draft | None) -> Prompt:
+        task, root = self.task, gammapy_data()
+        system = render(
+            "domains/gammapy/prompts/system.md.j2",
+            versions=analysis_interpreter(task.settings.python).versions,
+            gammapy_data=sorted(path.name for path in root.iterdir() if path.is_dir())[:40] if root else [],
+            timeout=task.settings.timeout,
+        )
+        user = render(
+            "domains/gammapy/prompts/task.md.j2",
+            data=describe(self.inventory),
+            simulated=self.simulated,
+            inputs=list(task.inputs),
+            sources=self.reading.sources,
+            earlier=task.parent and task.parent.script(),
+            last=last,
+            requests=task.requests,
+            keys=[wanted for wanted in self.reading.wanted if wanted.named],
+        )
+        return Prompt(system, user)
+
+    def execute(self, script: str, folder: Path, seconds: float, *, composed: bool, varied: bool) -> Attempt:
+        inventory, target = self.inventory, self.selection.target
+        folders = {"PHOTON_STORAGE": inventory.path if inventory.path.exists() else None, "GAMMAPY_DATA": gammapy_data()}
+        variables = {name: str(path) for name, path in folders.items() if path}
+        known = [[s.name, s.ra, s.dec, s.radius] for s in self.sources.emitters]
+        if target and not self.sources.at(target.position):
+            known.append([target.name or "the target", target.ra, target.dec, target.radius])
+        config = {"sources": known, "target": target and target.position, "simulated": self.simulated}
+        readable = [*map(Path, variables.values()), *inventory.outside()]
+        ran = run_script(self.task, script, folder, seconds, readable, variables, config)
+        self._opened |= {str(event.get("path")) for event in ran.events if event["kind"] == "opened"}
+        self._readable = readable
+        if ran.failure:
+            return Attempt(failure=ran.failure, seconds=ran.execution.seconds)
+
+        evidence = Evidence(
+            script=script,
+            ran=ran,
+            outputs=folder / "outputs",
+            reading=self.reading,
+            understood=self.understood,
+            selection=self.selection,
+            sources=self.sources,
+            wanted=self.plan.wanted if composed and self.plan else self.reading.wanted,
+            own_script=self.task.own_script and not composed,
+            varied=varied,
+        )
+        findings, not_checked = checks.judge(evidence)
+        return Attempt(
+            results=as_results(evidence.reported, evidence.wanted),
+            findings=findings,
+            not_checked=not_checked,
+            remark="" if evidence.has_physics else "It used no Gammapy dataset or fit, so no physics was checked.",
+            seconds=ran.execution.seconds,
+        )
+
+    def counterpart(self, key: str, value: Value, others: Mapping[str, Value]) -> tuple[Value, bool] | None:
+        wanted = self.plan.wanted if self.plan else []
+        mine = interpret(Reported(key, value.value or 0, unit=value.unit), wanted, self.sources)
+        same = [w.key for w in wanted if (w.quantity, w.is_error) == (mine.quantity, mine.is_error)]
+        name = key if key in others else same[0] if len(same) == 1 and mine.band is None else None
+        other = others.get(name or "")
+        scale = other and convert(1, other.unit, value.unit or other.unit)
+        if other is None or scale is None or other.value is None or value.value is None:
+            return None
+        number, error = other.value if scale == 1 else other.value * scale, other.error and other.error * scale
+        margin = math.hypot(value.error or 0, error or 0)
+        if not margin:  # look-ups must match, peaks may hop a few pixels, and counts depend on the defaults
+            exact = mine.quantity in ("n_runs", "livetime", "ontime") or "zenith" in (mine.quantity or "")
+            margin = 0.005 * abs(number) if exact else 0.06 if value.unit == "deg" else max(0.15 * abs(number), 0.5 * (mine.quantity == "significance"))
+        return Value(value=number, error=error, unit=value.unit), abs(value.value - number) <= margin
+
+    def provenance(self) -> dict[str, Any]:
+        data = vars(self).get("inventory") and self.inventory.path
+        checksums = {}
+        for path in sorted(map(Path, self._opened)):
+            # The record comes from the script's process, so it names nothing that the script could not read.
+            allowed = path.is_file() and any(path.resolve().is_relative_to(root.resolve()) for root in self._readable)
+            if allowed and path.stat().st_size <= MAX_CHECKSUM_BYTES:
+                with path.open("rb") as file:
+                    name = path.relative_to(data) if data and path.is_relative_to(data) else path
+                    checksums[str(name)] = hashlib.file_digest(file, "sha256").hexdigest()
+        versions = analysis_interpreter(self.task.settings.python).versions
+        return {"versions": versions, "data": str(data) if data and data.exists() else None, "checksums": checksums}

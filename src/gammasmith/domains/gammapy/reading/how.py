@@ -1,0 +1,202 @@
+"""Rules for the method: regions, maps, energies, models. More specific rules come first."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from gammasmith.domains.gammapy.reading.text import (
+    ABOVE,
+    ANGLE,
+    ANGLE_RANGE,
+    BELOW,
+    COUNT,
+    ENERGY,
+    ENERGY_RANGE,
+    IS,
+    NOT,
+    NUMBER,
+    Reading,
+    angles,
+    energies,
+    to_count,
+)
+
+_BKG = r"(?:background|bkg|bg)"
+_SHAPE = r"(?:region|circle|radius|aperture|zone|area)"
+_SOURCE = r"(?:the )?(?:source|target|centre|center|nebula|it\b|\0+)"
+_EACH_RUN = r"(?:per[ -]run|(?:of|for|in) (?:each|every) run|run[ -]by[ -]run|run-?wise)"
+_SAFE = r"(?:safe(?:[ -]energy)?(?:[ -](?:range|threshold|mask|cut)s?)+|(?:energy )?thresholds?(?: cuts?)?)"
+_FIXED = r"(?:fix(?:ed|ing)?|frozen|freez(?:e|ing)|held(?: fixed)?|hold(?:ing)?|kept|locked|pinned)"
+_FREE = r"(?:free(?: to vary)?|floating|float|vary|thawed)"
+_INDEX = r"(?:(?:photon|spectral) )?(?:index|slope|gamma)"
+_POSITION = r"(?:source )?(?:position|location|centre|center|coordinates)"
+_POWER_LAW = r"(?:power[ -]?law|pwl|pl|potenzgesetz)"
+_CUTOFF = r"(?:(?:exp(?:onential(?:ly)?)?\.? )?cut[ -]?off)"
+_LEAKAGE = r"(?:(?:psf )?(?:containment|leakage)|psf(?: loss(?:es)?)?|aperture)"
+_CELLS = r"(?:pixels?|pix|binsz|bin ?size|spatial bins?)"
+_MAP = r"(?:map|cube|image|field|roi|box)"
+
+
+def _angle(text: str) -> float:
+    return angles(text)[0]
+
+
+def _energy(text: str) -> float:
+    return energies(text)[0]
+
+
+# The setting, how to read the pattern's group, and the patterns.
+_NUMBERS: list[tuple[str, Callable[[str], Any], list[str]]] = [
+    ("exclusion_radius", _angle, [
+        rf"\b(?:exclusion|excluded|mask)(?: (?:mask|{_SHAPE}))*{IS}(?:radius{IS})?({ANGLE})(?: radius)?",
+        rf"({ANGLE})(?: radius| circular)* (?:exclusion|excluded|mask(?:ed)?)(?: (?:mask|{_SHAPE}))*",
+        rf"\b(?:exclud(?:e|ing)|mask(?:ing)?(?: out)?|avoid(?:ing)?|outside(?: of)?|(?:keep(?:ing)?|kept)(?: (?:them|it))? (?:out of|away from|clear of))"
+        rf"(?: (?:a|an|the|inner|central|everything|within|{_SHAPE}|of))* ({ANGLE})(?: {_SHAPE})?(?= (?:around|from|of|on|about) {_SOURCE}|[,.;)]| and\b|$)",
+    ]),
+    ("correlation_radius", _angle, [
+        rf"\b(?:correlation|top[ -]?hat|oversampling)(?: (?:radius|kernel))*{IS}(?:radius{IS})?({ANGLE})(?: for the on counts)?",
+        rf"({ANGLE}) (?:correlation|top[ -]?hat)(?: (?:radius|kernel))*",
+    ]),
+    ("ring_inner", _angle, [rf"\b(?:inner(?: ring)? radius|r_?in){IS}({ANGLE})", rf"({ANGLE}) inner radius"]),
+    ("ring_outer", _angle, [rf"\b(?:outer(?: ring)? radius|r_?out){IS}({ANGLE})", rf"({ANGLE}) outer radius"]),
+    ("pixel", _angle, [
+        rf"({ANGLE})(?: per |/| |-){_CELLS}(?: size)?\b", rf"\b{_CELLS}(?: size)?{IS}({ANGLE})", rf"({ANGLE}) bins\b",
+    ]),
+    ("offset_max", _angle, [
+        rf"\b(?:(?:fov|event) )?offsets?(?: cut)?{IS}{BELOW} ?({ANGLE})",
+        rf"\b(?:max(?:imum|imal)?\.?(?: fov)? offset|offset[ _-](?:max|cut)){IS}({ANGLE})",
+        rf"({ANGLE}) (?:max(?:imum)?\.? offset|offset cut)",
+    ]),
+    ("on_radius", _angle, [
+        rf"\b(?:(?:on|source|signal|integration|extraction)[ _-]{_SHAPE}|aperture|theta(?: cut)?|r_?on)(?: radius)?{IS}(?:radius{IS}|<=? ?)?({ANGLE})(?: radius)?",
+        rf"({ANGLE})(?: radius| circular)* (?:(?-i:ON)\b(?:[ -]{_SHAPE})*|on(?=[,.;)]|$)|(?:on|source|signal|integration|extraction)(?:[ -]{_SHAPE})+|aperture(?: radius)?|theta cut)",
+    ]),
+    ("reference", _energy, [
+        rf"\b(?:(?:reference|ref\.?|pivot|normali[sz]ation)(?=[ _]energy)[ _]energy|reference|ref\.?|pivot(?:ed)?|e_?0|e_?ref|normali[sz]ed){IS}({ENERGY})",
+        rf"({ENERGY}) (?:as (?:the )?)?(?:reference|pivot)(?: energy)?",
+    ]),
+    ("e_min", _energy, [rf"\b(?:e_?min|(?:minimum|lowest) energy|(?:energy )?threshold){IS}({ENERGY})"]),
+    ("e_max", _energy, [rf"\b(?:e_?max|(?:maximum|highest) energy){IS}({ENERGY})"]),
+    ("bins_per_decade", to_count, [rf"({COUNT})(?: (?:log|logarithmic|energy))* bins(?: per |/| a )decade"]),
+    ("n_bins", to_count, [
+        rf"({COUNT})(?: (?:log(?:arithmic(?:ally)?)?(?:[ -]spaced)?|energy|reco|reconstructed))* (?:bins?|band)\b",
+    ]),
+    ("n_off_regions", to_count, [
+        rf"(?:at most |up to |max(?:imum)? (?:of )?)?({COUNT})(?: reflected| wobble)?(?: off| reflected) (?:regions?|positions?)",
+    ]),
+    ("fixed.beta", float, [rf"\b(?:beta|curvature) {_FIXED}{IS}({NUMBER})", rf"\b{_FIXED}(?: the)? (?:beta|curvature){IS}({NUMBER})"]),
+    ("fixed.alpha", float, [rf"\balpha {_FIXED}{IS}({NUMBER})", rf"\b{_FIXED}(?: the)? alpha{IS}({NUMBER})"]),
+    ("fixed.index", lambda text: abs(float(text)), [
+        rf"\b{_INDEX}(?: is| kept)? {_FIXED}{IS}({NUMBER})",
+        rf"\b(?:{_FIXED}|assum(?:e|ed|ing)|keep(?:ing)?)(?: (?:the|a|an))? {_INDEX}{IS}({NUMBER})(?: \(?{_FIXED})?",
+        rf"\b{_INDEX}{IS}({NUMBER}),? \(?{_FIXED}",
+        rf"\bfor(?: an?)? {_INDEX}{IS}({NUMBER})",
+    ]),
+]  # fmt: skip
+
+# The setting, its value, and the pattern.
+_SWITCHES: list[tuple[str, Any, str]] = [
+    ("correlate_off", False, rf"{NOT} correlat\w+ (?:the )?off(?: counts)?|uncorrelated off(?: counts)?|correlate_off ?= ?false"),
+    ("correlate_off", True, r"\bcorrelat(?:e|ed|ing) (?:the )?off(?: counts)?|correlate_off ?= ?true"),
+    ("stack", False, rf"{NOT} stack(?:ing|ed)?\b|\bunstacked\b|\b(?:instead of|rather than) stack\w*"),
+    ("stack", True, rf"{NOT}(?: a)? joint(?:ly)?\b|\b(?:instead of|rather than)(?: a)? joint\w*"),
+    ("stack", False, r"\bjoint(?:ly)?\b(?!-crab)|\bsimultaneous(?:ly)?\b"),
+    ("stack", True, r"\b(?:stack(?:ed|ing)?|summed|gestapelt)\b"),
+    ("exclusion_radius", 0.0, rf"{NOT}(?: (?:an|any|the))? exclusions?(?: (?:mask|region)s?)?"),
+    ("safe_range", False, rf"{NOT}(?: (?:any|the|a|further|other|additional|extra|irf))* {_SAFE}"),
+    ("safe_range", True, rf"(?:\bbins (?:inside|within) )?(?:\b(?:each|every) run's (?:own )?|\bper-run |\babove (?:the |its )?)?(?:\b(?:irfs?|default|aeff-default)(?:'s?)? )*\b{_SAFE}(?: (?:from|of|in) the irfs?(?: headers?)?)?(?: {_EACH_RUN})?"),
+    ("containment", False, rf"{NOT}(?: (?:a|any|the))? (?:{_LEAKAGE} correction|correct\w* for (?:the )?{_LEAKAGE})|\bextended\b(?= [ \0]*(?:source|nebula|emission|remnant|object|\0))|\bas extended\b"),
+    ("containment", True, rf"\b{_LEAKAGE}[ -]correct(?:ion|ed)|\b(?:correct\w*|account\w*) for (?:the )?{_LEAKAGE}|\bpoint(?:[ -]?like)?[ -]source\b|\bpoint[ -]?like\b(?! irf)|\bpunktquelle"),
+    ("spectral_model", "cutoff_power_law", rf"\b{_POWER_LAW} (?:with|plus|times|and)(?: an?)? {_CUTOFF}|\b{_CUTOFF} {_POWER_LAW}\b|\b(?:ecpl|expcutoffpowerlaw)\b|\b(?:add|with)(?: an?)? {_CUTOFF}(?! energy)"),
+    ("spectral_model", "log_parabola", r"\blog[ -]?parabol(?:a|ic)\b|\blogpar\b"),
+    ("spectral_model", "power_law", rf"\b{_POWER_LAW}\b"),
+    ("position_free", False, rf"\b{_POSITION}(?: is| kept)? {_FIXED}|\b{_FIXED}(?: the| its)? {_POSITION}"),
+    ("position_free", True, rf"\b{_POSITION}(?: is| left)? {_FREE}|\bfree(?: the| its)? {_POSITION}"),
+    ("background_tilt_free", False, rf"{NOT}(?: {_BKG})? tilt|\btilt(?: {_FIXED}(?:{IS}0\b(?!\.\d))?|{IS}0\b(?!\.\d))"),
+    ("background_tilt_free", True, rf"\b(?:{_BKG} )?(?:norm and )?tilt {_FREE}|\bfree (?:{_BKG} )?(?:norm and )?tilt"),
+    ("background_norm_free", False, rf"\b{_BKG}(?: norm(?:ali[sz]ation)?)? {_FIXED}|\b{_FIXED}(?: the)? {_BKG}(?: norm(?:ali[sz]ation)?)?"),
+    ("background_norm_free", True, rf"(?:\bleav(?:e|ing) )?(?:the )?(?:overall )?\b(?:{_BKG}(?: norm(?:ali[sz]ation)?)?|its norm) {_FREE}|\bfree {_BKG}(?: norm(?:ali[sz]ation)?)?"),
+    ("index_free", True, rf"(?:\bleav(?:e|ing) (?:the )?)?\b{_INDEX}(?: is| left)? {_FREE}|\bfree(?: the)? {_INDEX}"),
+    ("frame", "galactic", r"\bgalactic\b(?= (?:coordinates|frame|map|cube))(?: frame)?|\bin galactic\b"),
+    ("frame", "icrs", r"\b(?:icrs|equatorial|celestial)\b(?: frame)?|\bra/dec\b(?= (?:map|cube|frame|coordinates))"),
+]  # fmt: skip
+
+_CUES = {
+    "exclusion": rf"\bexclusion(?: (?:mask|region)s?)?|\b(?:exclud(?:e|ing)|mask(?:ing)?(?: out)?) (?=the (?:source|target))|\b(?:source|target) (?:excluded|masked)",
+    "reflected": rf"\bas many(?: reflected)?(?: off)? regions as (?:fit|possible)|\breflected(?:[ -](?:off|regions?|{_BKG}))*|\bon[/-]off\b|\boff regions\b|\b1-?d\b",
+    "ring": rf"\bring(?:[ -]{_BKG})?\b|\bacceptance from the {_BKG} model",
+    "fov": rf"(?:\b(?:scal|normali[sz])(?:e|ed|ing) (?:the )?)?\b(?:fov|field[ -]of[ -]view) {_BKG}(?: {_EACH_RUN})?",
+    "cube": r"\b3-?d\b|\bthree-dimensional\b|\bcube\b|\bspectro-?(?:morphological|spatial)\b",
+    "map": r"\b(?:(?:significance|excess|sky)[ -]?)?(?:maps?|images?)\b|\bskymap\b",
+    "spectrum": r"\b(?:spectrum|spectral(?! (?:index|slope))|spektrum|sed)\b",
+    "significance": r"\b(?:detected|detection(?! significance)|detect|significant(?:ly)?|signifikanz|how many sigmas?)\b",
+    "selection": rf"\b(?:list|which)(?=(?: (?:all|the|of|\0+))* (?:runs|observations))|\brun (?:list|selection)\b",
+    "state": r"\b(?:flare|flaring|(?:low|high|quiescent|steady)[ -]state|night)\b",
+    "": r"\bli(?: ?& ?| and |[ /-])?ma\b(?: 1983)?|\bdead[ -]?time[ -]corrected|\bcorrected for dead[ -]?time|\btotzeitkorrigiert|\bnatural log(?:arithm)?\b"
+    rf"|\b(?:time-)?averaged?(?=[ \0]*(?:spectrum|flux|energy flux))|\b{_BKG}[ -]subtract(?:ed|ion)\b|\bhas to be\b|\bcombined\b",
+}  # fmt: skip
+
+
+def read_settings(reading: Reading) -> None:
+    _read_shapes(reading)
+    for name, parse, patterns in _NUMBERS:
+        for match in (match for pattern in patterns for match in reading.take(pattern)):
+            reading.state(name, parse(match[1]))
+    for match in reading.take(rf"\b(?:ring[ -])?(?:width|thickness){IS}({ANGLE})" if "ring_inner" in reading.values else "(?!)"):
+        reading.state("ring_outer", round(reading.values["ring_inner"][0] + _angle(match[1]), 10))
+    # "The amplitude at 1 TeV" and "a power law at 1 TeV" both fix the reference energy.
+    for match in reading.find(rf"\b(?:amplitude|normali[sz]ation|{_POWER_LAW}(?: fit)?|parabola)(?: at | \(|, )({ENERGY})(?! ?(?:-|to|and|up|or)\b)"):
+        reading.cut(*match.span(1))
+        reading.state("reference", _energy(match[1]))
+    for match in reading.find(rf"point(?:[ -]like)? source, ({ANGLE})(?=[,.;]|$)"):
+        reading.cut(*match.span(1))
+        reading.state("circle", _angle(match[1]))
+    # A model that is being replaced is not a second model.
+    reading.take(rf"\b(?:instead of|rather than|in place of) (?:an? |the )?(?:plain |simple )?(?:{_POWER_LAW}|log[ -]?parabola)\b")
+    for name, value, pattern in _SWITCHES:
+        if reading.take(pattern):
+            reading.state(name, value)
+
+
+def _read_shapes(reading: Reading) -> None:
+    for match in reading.take(rf"\b(?:ring|annulus)(?: (?:{_BKG}|radii))?{IS}\(?({ANGLE_RANGE})") + reading.take(
+        rf"({ANGLE_RANGE}) (?:ring|annulus)(?: {_BKG})?"
+    ):
+        inner, outer = angles(match[1])
+        reading.state("ring_inner", inner)
+        reading.state("ring_outer", outer)
+        reading.cues.add("ring")
+    for match in reading.find(rf"({NUMBER})(?: deg)? ?(?:x|by) ?(\d+(?:\.\d+)?) ?deg(?:rees?)?\b"):
+        if float(match[1]) == float(match[2]):  # maps are square
+            reading.cut(*match.span())
+            reading.state("width", float(match[1]))
+    for pattern in (rf"(?P<a>{ANGLE}(?:[ -]wide)?)(?= (?:sky )?{_MAP}\b)", rf"\b{_MAP}(?P<a> (?:width|size){IS}{ANGLE}| (?:of )?{ANGLE} (?:wide|across))"):
+        for match in reading.find(pattern):
+            reading.cut(*match.span("a"))
+            reading.state("width", _angle(match["a"]))
+
+
+def read_cues(reading: Reading) -> None:
+    for cue, pattern in _CUES.items():
+        if reading.take(pattern) and cue:
+            reading.cues.add(cue)
+    # A circle with no role: the planner knows from the analysis whether it is the ON region.
+    for pattern in (
+        rf"\b(?:within|inside)(?: (?:a|an|radius|circle|of))* {ANGLE}(?: {_SHAPE})?",
+        rf"{ANGLE} (?:circle|radius|region)\b|\b(?:radius|circle){IS}{ANGLE}",
+    ):
+        for match in reading.take(pattern):
+            reading.state("circle", _angle(match[0]))
+
+
+def read_energies(reading: Reading) -> None:
+    """The energies that no result has claimed are those of the analysis."""
+    for match in reading.take(ENERGY_RANGE):
+        low, high = energies(re.sub(r"<=? ?e ?<=?", " ", match[0], flags=re.IGNORECASE))
+        reading.state("e_min", low)
+        reading.state("e_max", high)
+    for name, pattern in (("e_min", rf"(?:{ABOVE}|\bstarting (?:at|from)|\bfrom) ?({ENERGY})(?: up(?:wards?)?\b)?"), ("e_max", rf"{BELOW} ?({ENERGY})")):
+        for match in reading.take(pattern):
+            reading.state(name, _energy(match[1]))

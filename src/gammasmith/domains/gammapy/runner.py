@@ -1,0 +1,124 @@
+"""Runs a script under the probe, in the sandbox."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+import shutil
+import signal
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gammasmith.domain import Task
+from gammasmith.errors import GammasmithError
+from gammasmith.records import Failure
+from gammasmith.sandbox import Execution, Interpreter, Job, Limits, inspect_interpreter
+from gammasmith.settings import cache_dir
+from gammasmith.texts import one_line, plain
+
+PACKAGES = ("gammapy", "astropy", "regions", "numpy", "scipy", "iminuit", "matplotlib")
+Event = dict[str, Any]
+
+_START = "import os, runpy, sys; sys.path[:1] = ['', os.environ['HOME']]; runpy.run_module('probe', run_name='__main__')"
+_WARM_UP = "import matplotlib.pyplot, gammapy.analysis, gammapy.catalog, gammapy.visualization"
+
+
+def analysis_interpreter(python: str) -> Interpreter:
+    interpreter = inspect_interpreter(python, PACKAGES)
+    if "gammapy" not in interpreter.versions:
+        raise GammasmithError(
+            f"{interpreter.executable} has no Gammapy. Install it there (pip install gammapy 'regions<0.12'), "
+            "or name another interpreter with --python."
+        )
+    return interpreter
+
+
+def warm_up(interpreter: Interpreter) -> dict[str, bytes]:
+    """Import Gammapy once outside the sandbox, where its bytecode and the font list can be written."""
+    key = hashlib.sha256(repr((interpreter.executable, interpreter.versions)).encode()).hexdigest()[:12]
+    folder = cache_dir() / f"interpreter-{key}"
+    if not folder.exists():
+        with tempfile.TemporaryDirectory(prefix="gammasmith-") as home:
+            environment = {**interpreter.environment, "HOME": home, "MPLCONFIGDIR": f"{home}/mpl", "MPLBACKEND": "Agg"}
+            command = [interpreter.executable, "-c", _WARM_UP]
+            trial = subprocess.run(command, env=environment, cwd=home, capture_output=True, text=True)
+            if trial.returncode:
+                raise GammasmithError(
+                    f"Gammapy does not import in {interpreter.executable}: {one_line(trial.stderr[-200:])}. "
+                    "Try: pip install 'regions<0.12' 'astropy<8'"
+                )
+            with suppress(OSError):  # only a speed-up, and another run may have been faster
+                cache_dir().mkdir(parents=True, exist_ok=True)
+                partial = shutil.copytree(f"{home}/mpl", tempfile.mkdtemp(dir=cache_dir()), dirs_exist_ok=True)
+                Path(partial).rename(folder)
+    return {f".cache/matplotlib/{path.name}": path.read_bytes() for path in folder.glob("fontlist*.json")}
+
+
+@dataclass(frozen=True)
+class Ran:
+    execution: Execution
+    events: list[Event]
+    failure: Failure | None
+
+
+def run_script(
+    task: Task, script: str, folder: Path, seconds: float, readable: Sequence[Path], variables: dict[str, str], config: dict[str, Any]
+) -> Ran:
+    """`readable` are the data, `variables` name them, and `config` goes to the probe."""
+    settings = task.settings
+    interpreter = analysis_interpreter(settings.python)
+    probe = {f"probe/{path.name}": path.read_bytes() for path in Path(__file__).with_name("probe").glob("*.py")}
+    config = {**config, "seed": settings.seed, "data": [str(path) for path in readable]}
+    fixed = {"MPLBACKEND": "Agg", "PYTHONHASHSEED": str(settings.seed), "PYTHONUNBUFFERED": "1"}
+    # Gammapy gains nothing from threads, and they would fight over cores with parallel runs.
+    fixed |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+    job = Job(
+        command=[interpreter.executable, "-c", _START],
+        files={**task.inputs, "analysis.py": script.encode(errors="replace")},
+        home_files={**probe, **warm_up(interpreter), "config.json": json.dumps(config).encode()},
+        collect=["record.jsonl", "line"],
+        readable=[*interpreter.readable, *readable],
+        environment={**interpreter.environment, **variables, **fixed},
+        limits=Limits(seconds=seconds, memory_mb=settings.memory_mb),
+    )
+    execution = task.sandbox.run(job, folder / "outputs")
+    record = task.run.redact(execution.collected.get("record.jsonl", b"").decode(errors="replace"))
+    name = folder.relative_to(task.run.path)
+    task.run.write(f"{name}/log.txt", execution.log)
+    task.run.write(f"{name}/record.jsonl", record)
+    events: list[Event] = []
+    for line in record.splitlines():
+        with suppress(ValueError, RecursionError):  # a kill can cut the last line short
+            if isinstance(event := json.loads(line), dict) and "kind" in event:
+                events.append({**event, "order": len(events)})
+    return Ran(execution, events, _failure(execution, events, script))
+
+
+def _failure(execution: Execution, events: list[Event], script: str) -> Failure | None:
+    raised = next((event for event in events if event["kind"] == "failure"), None)
+    last_line = execution.collected.get("line", b"").strip()
+    line, tail = int(last_line) if last_line.isdigit() else None, ""
+    if execution.stopped:
+        exception, message = execution.stopped
+    elif raised:
+        exception, message, tail = (plain(str(raised.get(key, ""))) for key in ("exception", "message", "traceback"))
+        line = raised["line"] if isinstance(raised.get("line"), int) else None
+        if exception == "FileNotFoundError" and "/" not in message:
+            message += " (a script sees only the data folders, and files given with --input)"
+    elif execution.exit_code or not any(event["kind"] == "end" for event in events):
+        code = execution.exit_code
+        cause = signal.strsignal(code - 128) if 128 < code < 160 else f"exit status {code}"
+        exception, message, tail = "Crash", f"the interpreter ended before the script did ({cause})", execution.log[-1200:]
+        if frame := re.search(r'analysis\.py", line (\d+)', execution.log):
+            line = int(frame[1])
+    else:
+        return None
+    lines = script.split("\n")
+    source = one_line(lines[line - 1], 200) if line and 0 < line <= len(lines) else ""
+    return Failure(exception=exception[:80], message=message[:1500], line=line, source=source, traceback=tail[:2500])

@@ -1,0 +1,1 @@
+"""The ways in: thin layers over `gammasmith.api`."""

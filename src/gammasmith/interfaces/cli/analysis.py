@@ -1,0 +1,80 @@
+"""`ask` and `check`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gammasmith.interfaces.cli import options as o
+
+
+def ask(
+    request: Annotated[str, typer.Argument(help="The analysis, in plain words.")],
+    from_run: Annotated[str | None, typer.Option("--from", metavar="RUN", help="Continue an earlier run.")] = None,
+    data: o.Data = None,
+    out: o.Out = None,
+    model: o.Model = None,
+    base_url: o.BaseUrl = None,
+    route: o.Route = None,
+    domain: o.Domain = None,
+    strategy: o.Strategy = None,
+    inputs: o.Inputs = None,
+    waive: o.Waive = None,
+    cross_check: o.CrossCheck = False,
+    robust: o.Robust = False,
+    attempts: o.Attempts = None,
+    timeout: o.Timeout = None,
+    max_tokens: o.MaxTokens = None,
+    max_output_tokens: o.MaxOutputTokens = None,
+    max_seconds: o.MaxSeconds = None,
+    memory_mb: o.MemoryMb = None,
+    python: o.Python = None,
+    sandbox: o.Sandbox = None,
+    no_sandbox: o.NoSandbox = False,
+    json: o.Json = False,
+) -> None:
+    """Turn a request into a script that has been run and checked.
+
+    Example: gammasmith ask "Fit a power law to the Crab from 1 to 10 TeV"
+    """
+    given = {name: value for name, value in locals().items() if name != "json"} | {"inputs": inputs or ()}
+    from gammasmith import api
+    from gammasmith.interfaces.cli.display import finish, progress
+
+    with progress(json) as on_event:
+        result = api.ask(**{**given, "waive": o.waivers(waive)}, on_event=on_event)
+    finish(result, json)
+
+
+def check(
+    script: Annotated[Path, typer.Argument(help="A Python script or a Jupyter notebook.")],
+    request: Annotated[str | None, typer.Option(metavar="TEXT", help="What the script is meant to do.")] = None,
+    data: o.Data = None,
+    out: o.Out = None,
+    model: o.Model = None,
+    base_url: o.BaseUrl = None,
+    domain: o.Domain = None,
+    inputs: o.Inputs = None,
+    waive: o.Waive = None,
+    cross_check: o.CrossCheck = False,
+    robust: o.Robust = False,
+    attempts: o.Attempts = None,
+    timeout: o.Timeout = None,
+    max_seconds: o.MaxSeconds = None,
+    memory_mb: o.MemoryMb = None,
+    python: o.Python = None,
+    sandbox: o.Sandbox = None,
+    no_sandbox: o.NoSandbox = False,
+    json: o.Json = False,
+) -> None:
+    """Run your own script, and judge its physics. No model is called unless --model is given.
+
+    Example: gammasmith check crab.py --request "Crab spectrum, runs 23523 and 23526"
+    """
+    given = {name: value for name, value in locals().items() if name != "json"} | {"inputs": inputs or ()}
+    from gammasmith import api
+    from gammasmith.interfaces.cli.display import finish, progress
+
+    with progress(json) as on_event:
+        result = api.check(**{**given, "waive": o.waivers(waive)}, on_event=on_event)
+    finish(result, json)

@@ -1,0 +1,128 @@
+"""The flow: plan, draft, run, check, repair."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+
+from gammasmith.domain import Brief, Domain, Draft, Task
+from gammasmith.errors import GiveUp, Refusal
+from gammasmith.llm import Model, Prompt, extract_script
+from gammasmith.llm.providers import LARGER_MODEL
+from gammasmith.records import Attempt, Failure, Finding, Route, Spread, Value
+from gammasmith.texts import listing, one_line
+
+_RANK = {"failed": 0, "suspect": 1, "passed": 2}
+
+
+@dataclass
+class Loop:
+    """One run. Its state stays readable when an exception cuts it short."""
+
+    task: Task
+    domain: Domain
+    model: Model | None
+    brief: Brief | None = None
+    route: Route | None = None
+    drafts: list[Draft] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    cross_check: dict[str, Value] = field(default_factory=dict)
+    robustness: dict[str, Spread] = field(default_factory=dict)
+    script_seconds: float = 0
+
+    @property
+    def best(self) -> Draft | None:
+        """A script that ran beats a later one that crashed, and any script beats none."""
+        return max(reversed(self.drafts), key=lambda d: (_RANK[d.attempt.status], bool(d.script)), default=None)
+
+    def solve(self) -> None:
+        task, run = self.task, self.task.run
+        run.event("plan", "Reading the request")
+        self.brief = self.domain.read(None if task.settings.route == "code" else self.model)
+        run.write_json("plan.json", self.brief.plan)
+        if task.script is not None:
+            self._try(task.script, "attempts/1")
+            return
+
+        self.route = self._choose_route(self.brief)
+        for number in range(1, task.settings.attempts + 1):
+            folder = f"attempts/{number}"
+            run.event("draft", f"Attempt {number}: writing the script ({self.route} route)")
+            script = self.domain.compose() if self.route == "plan" else self.write(self._repair_prompt(), folder)
+            if self._try(script, folder).status == "passed":
+                return
+            if self.route == "plan":
+                # Composing again gives the same script. A model may mend a crash, but a composed
+                # script that a check objects to speaks of the data, and a rewrite could only hide that.
+                if not (self.drafts[-1].attempt.failure and self._may_hand_over()):
+                    return
+                self.route = "code"
+
+    def _may_hand_over(self) -> bool:
+        return self.task.settings.route == "auto" and self.model is not None and self.model.writes_code
+
+    def _choose_route(self, brief: Brief) -> Route:
+        if self.task.settings.route == "code":
+            return "code"
+        if not brief.left_over:
+            return "plan"
+        left = listing(brief.left_over, 6)
+        if self._may_hand_over():
+            self.task.run.event("route", f"The plan cannot hold: {left}")
+            return "code"
+        cure = "Use --route auto with a large model" if self.task.settings.route == "plan" else LARGER_MODEL
+        raise GiveUp(f"The plan cannot hold this part of the request: {left}. {cure}, or reword it.")
+
+    def _repair_prompt(self) -> Prompt:
+        written = [draft for draft in self.drafts if draft.script]
+        prompt = self.domain.prompt(written[-1] if written else None)
+        if self.drafts and not self.drafts[-1].script:
+            reminder = f"\n\nYour last reply was not used ({self.drafts[-1].attempt.failure})."
+            return Prompt(prompt.system, f"{prompt.user}{reminder} Send one short, complete script.")
+        return prompt
+
+    def write(self, prompt: Prompt, folder: str) -> str | Failure:
+        """The model's script, or why its reply holds none."""
+        assert self.model is not None
+        reply = self.model.complete(prompt, folder)
+        if reply.cut_off:
+            cause = "the model's reply was cut off at its token limit; raise --max-output-tokens"
+            return Failure(exception="ReplyCutOff", message=cause)
+        if script := extract_script(reply.text):
+            return script
+        if refusal := re.match(r"\W*REFUSE:\W*(.+)", reply.text, re.DOTALL):
+            reason = f"The model declined: {one_line(refusal[1], 600)}"
+            raise GiveUp(reason) if any(not d.attempt.failure for d in self.drafts) else Refusal(reason)
+        return Failure(exception="NoScript", message="the model's reply holds no script in a fenced block")
+
+    def execute(self, script: str, folder: str, *, composed: bool, varied: bool = False) -> Attempt:
+        settings, run = self.task.settings, self.task.run
+        left = settings.max_seconds - run.elapsed
+        if left <= 0:
+            raise GiveUp(f"The budget of {settings.max_seconds:g} s is spent. Raise --max-seconds.")
+        run.write(f"{folder}/analysis.py", script)
+        seconds = min(settings.timeout, left)
+        attempt = self.domain.execute(script, run.path / folder, seconds, composed=composed, varied=varied)
+        self.script_seconds += attempt.seconds
+        return attempt.model_copy(update={"findings": [self.waive(finding) for finding in attempt.findings]})
+
+    def waive(self, finding: Finding) -> Finding:
+        if (reason := self.task.waivers.get(finding.check)) is None:
+            return finding
+        severity = "warning" if finding.severity == "error" else finding.severity
+        return finding.model_copy(update={"severity": severity, "waived": reason})
+
+    def _try(self, script: str | Failure, folder: str) -> Attempt:
+        number, run = len(self.drafts) + 1, self.task.run
+        if isinstance(script, Failure):
+            script, attempt = "", Attempt(failure=script)
+        else:
+            run.event("run", f"Attempt {number}: running the script")
+            attempt = self.execute(script, folder, composed=self.route == "plan")
+        attempt = attempt.model_copy(update={"number": number, "route": self.route})
+        self.drafts.append(Draft(script, attempt))
+        run.write_json(f"{folder}/attempt.json", attempt)
+        reason = str(attempt.failure or listing(dict.fromkeys(finding.check for finding in attempt.errors)))
+        verdict = f"Attempt {number}: {attempt.status}" + (f" ({one_line(reason, 160)})" if reason else "")
+        run.event("verdict", verdict, status=attempt.status)
+        return attempt
