@@ -53,9 +53,7 @@ def write_whole(path: Path, text: str) -> None:
 class RunFolder:
     """The folder of a run in progress."""
 
-    def __init__(
-        self, out: Path | None, settings: Settings, listener: Listener | None = None, **about: Any
-    ) -> None:
+    def __init__(self, out: Path | None, settings: Settings, listener: Listener | None = None, **about: Any) -> None:
         now = datetime.now(UTC)
         name = f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
         self.path = Path(out).expanduser().resolve() if out else home_dir() / "runs" / name
@@ -106,9 +104,7 @@ class RunFolder:
 
     def event(self, kind: str, message: str, **details: Any) -> None:
         """Append to the event log, which also feeds whoever is watching."""
-        line = self.redact(
-            json.dumps({"time": round(self.elapsed, 3), "kind": kind, "message": message, **details})
-        )
+        line = self.redact(json.dumps({"time": round(self.elapsed, 3), "kind": kind, "message": message, **details}))
         with (self.path / "events.jsonl").open("a") as log:
             log.write(line + "\n")
         if self._listener:

@@ -10,13 +10,28 @@ from pathlib import Path
 from typing import Any, Literal
 
 import platformdirs
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, InitSettingsSource, PydanticBaseSettingsSource, SettingsConfigDict
 
 from gammasmith.errors import GammasmithError
 from gammasmith.texts import decode
 
 CONFIG_FORMAT = 1
+
+GROUNDING = (
+    "graph",
+    "queries",
+    "dense",
+    "bm25",
+    "rerank",
+    "anchors",
+    "expansion",
+    "selection",
+    "examples",
+    "api-check",
+    "error-rag",
+)
+STAGES = ("checks", "guidance", "grounding", *GROUNDING)
 
 
 def cache_dir() -> Path:
@@ -59,6 +74,8 @@ class Settings(BaseSettings):
     route: Literal["auto", "plan", "code"] = "auto"
     strategy: Literal["repair"] = "repair"
     python: str = sys.executable
+    without: str = ""
+    """Stages to switch off, separated by commas, to measure what they are worth."""
 
     model: str = "embedded"
     base_url: str | None = None
@@ -86,6 +103,18 @@ class Settings(BaseSettings):
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         return init_settings, env_settings, InitSettingsSource(settings_cls, _read_config())
+
+    @field_validator("without")
+    @classmethod
+    def _known_stages(cls, text: str) -> str:
+        if unknown := set(text.replace(",", " ").split()) - set(STAGES):
+            raise ValueError(f"there is no stage '{min(unknown)}'; the stages are {', '.join(STAGES)}")
+        return text
+
+    @property
+    def stages_off(self) -> frozenset[str]:
+        off = frozenset(self.without.replace(",", " ").split())
+        return off | set(GROUNDING) if "grounding" in off else off
 
     def stored(self) -> dict[str, Any]:
         """The settings as a run folder may hold them: without key or password."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from gammasmith.errors import GiveUp
@@ -14,6 +15,9 @@ from gammasmith.runs import RunFolder
 from gammasmith.settings import Settings
 
 T = TypeVar("T")
+
+throttle: ContextVar[Callable[[], None] | None] = ContextVar("throttle", default=None)
+"""Called before each request to a service, retries included. It blocks to keep to a rate limit."""
 
 
 class Model:
@@ -93,5 +97,5 @@ class Model:
         elif self._backend is None:
             from gammasmith.llm.remote import Remote
 
-            self._backend = Remote(self.endpoint, notify)
+            self._backend = Remote(self.endpoint, notify, throttle.get())
         return self._backend

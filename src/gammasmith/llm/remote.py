@@ -30,8 +30,8 @@ NO_KEY = "no-key"
 
 
 class Remote:
-    def __init__(self, endpoint: Endpoint, notify: Callable[[str], None]) -> None:
-        self.endpoint, self.notify = endpoint, notify
+    def __init__(self, endpoint: Endpoint, notify: Callable[[str], None], throttle: Callable[[], None] | None) -> None:
+        self.endpoint, self.notify, self.throttle = endpoint, notify, throttle
         self.where = public_url(endpoint.url)
 
     def close(self) -> None:
@@ -40,6 +40,10 @@ class Remote:
     def complete(self, prompt: Prompt, seconds: float) -> Reply:
         deadline = time.monotonic() + seconds
         for pause in (*PAUSES, None):
+            if self.throttle:
+                waiting_since = time.monotonic()
+                self.throttle()
+                deadline += time.monotonic() - waiting_since
             try:
                 return self._reply(self._call(prompt, max(deadline - time.monotonic(), 0.1)))
             except Exception as error:

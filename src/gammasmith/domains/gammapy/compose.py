@@ -32,8 +32,7 @@ _IMPORTS = {
     "regions": ["CircleSkyRegion"],
 }
 _UNITS = dict.fromkeys(("e_min", "e_max", "reference"), "TeV") | dict.fromkeys(
-    "pointing_radius zenith_min zenith_max on_radius exclusion_radius width pixel offset_max ring_inner "
-    "ring_outer correlation_radius".split(),  # noqa: SIM905
+    ["pointing_radius", "zenith_min", "zenith_max", "on_radius", "exclusion_radius", "width", "pixel", "offset_max", "ring_inner", "ring_outer", "correlation_radius"],
     "deg",
 )
 

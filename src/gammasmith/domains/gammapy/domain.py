@@ -30,7 +30,9 @@ from gammasmith.settings import Settings
 from gammasmith.texts import render
 
 MAX_CHECKSUM_BYTES = 2**30
-_DESIGNATION = re.compile(r"\b(?:[A-Z0-9]{1,7} ?[JB]?\d{3,4}(?:\.\d)?[+-]\d{2,4}|(?:NGC|IC|Mrk|Markarian|Abell|3C|GRB|PSR) ?\d+\w?)\b")
+_DESIGNATION = re.compile(
+    r"\b(?:[A-Z0-9]{1,7} ?[JB]?\d{3,4}(?:\.\d)?[+-]\d{2,4}|(?:NGC|IC|Mrk|Markarian|Abell|3C|GRB|PSR) ?\d+\w?)\b"
+)
 
 
 class GammapyDomain:
@@ -71,7 +73,7 @@ class GammapyDomain:
         try:
             left_over = self._plan(model)
         except Refusal as refusal:
-            if self.task.script is None:
+            if self.task.script is None and "checks" not in self.task.settings.stages_off:
                 raise
             # A given script is run whatever the request says; the checks then hold one against the other.
             self.plan, self.selection = None, Selection(target=stated_target(self.reading))
@@ -144,13 +146,14 @@ class GammapyDomain:
             versions=analysis_interpreter(task.settings.python).versions,
             gammapy_data=sorted(path.name for path in root.iterdir() if path.is_dir())[:40] if root else [],
             timeout=task.settings.timeout,
+            guidance="guidance" not in task.settings.stages_off,
         )
         user = render(
             "domains/gammapy/prompts/task.md.j2",
             data=describe(self.inventory),
             simulated=self.simulated,
             inputs=list(task.inputs),
-            sources=self.reading.sources,
+            sources=[] if "guidance" in task.settings.stages_off else self.reading.sources,
             earlier=task.parent and task.parent.script(),
             last=last,
             requests=task.requests,
@@ -160,7 +163,10 @@ class GammapyDomain:
 
     def execute(self, script: str, folder: Path, seconds: float, *, composed: bool, varied: bool) -> Attempt:
         inventory, target = self.inventory, self.selection.target
-        folders = {"PHOTON_STORAGE": inventory.path if inventory.path.exists() else None, "GAMMAPY_DATA": gammapy_data()}
+        folders = {
+            "PHOTON_STORAGE": inventory.path if inventory.path.exists() else None,
+            "GAMMAPY_DATA": gammapy_data(),
+        }
         variables = {name: str(path) for name, path in folders.items() if path}
         known = [[s.name, s.ra, s.dec, s.radius] for s in self.sources.emitters]
         if target and not self.sources.at(target.position):
@@ -185,6 +191,9 @@ class GammapyDomain:
             own_script=self.task.own_script and not composed,
             varied=varied,
         )
+        if "checks" in self.task.settings.stages_off:
+            results, remark = as_results(evidence.reported, evidence.wanted), "All checks were switched off."
+            return Attempt(results=results, not_checked=["Everything."], remark=remark, seconds=ran.execution.seconds)
         findings, not_checked = checks.judge(evidence)
         return Attempt(
             results=as_results(evidence.reported, evidence.wanted),
@@ -207,7 +216,13 @@ class GammapyDomain:
         margin = math.hypot(value.error or 0, error or 0)
         if not margin:  # look-ups must match, peaks may hop a few pixels, and counts depend on the defaults
             exact = mine.quantity in ("n_runs", "livetime", "ontime") or "zenith" in (mine.quantity or "")
-            margin = 0.005 * abs(number) if exact else 0.06 if value.unit == "deg" else max(0.15 * abs(number), 0.5 * (mine.quantity == "significance"))
+            margin = (
+                0.005 * abs(number)
+                if exact
+                else 0.06
+                if value.unit == "deg"
+                else max(0.15 * abs(number), 0.5 * (mine.quantity == "significance"))
+            )
         return Value(value=number, error=error, unit=value.unit), abs(value.value - number) <= margin
 
     def provenance(self) -> dict[str, Any]:

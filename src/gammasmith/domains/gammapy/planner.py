@@ -37,7 +37,13 @@ _USUAL_RESULTS: dict[Analysis, list[str]] = {
     "ring_map": ["peak_significance", "peak_ra", "peak_dec"],
     "fit3d": ["amplitude", "flux", "ra", "dec"],
 }
-_PLOTS = {"selection": "runs", "significance": "significance", "spectrum": "spectrum", "ring_map": "map", "fit3d": "fit3d"}
+_PLOTS = {
+    "selection": "runs",
+    "significance": "significance",
+    "spectrum": "spectrum",
+    "ring_map": "map",
+    "fit3d": "fit3d",
+}
 
 
 def merge(earlier: Reading, later: Reading) -> Reading:
@@ -164,7 +170,9 @@ def make_plan(reading: Reading, selection: Selection, sources: Sources, folder: 
         return None, left
     target = selection.target and Circle(name=selection.target.name, ra=selection.target.ra, dec=selection.target.dec)
     plot = files[0] if files else f"{_PLOTS[analysis]}.png"
-    return Plan(analysis=analysis, store=folder, target=target, fixed=fixed or None, plot=plot, wanted=wanted, **fields), []
+    return Plan(
+        analysis=analysis, store=folder, target=target, fixed=fixed or None, plot=plot, wanted=wanted, **fields
+    ), []
 
 
 def _runs(reading: Reading, selection: Selection) -> dict[str, Any]:
@@ -194,7 +202,12 @@ def _round_up(energy: float) -> float:
 
 
 def _defaults(
-    analysis: Analysis, reading: Reading, stated: dict[str, Any], target: Source, responses: list[Response], sources: Sources
+    analysis: Analysis,
+    reading: Reading,
+    stated: dict[str, Any],
+    target: Source,
+    responses: list[Response],
+    sources: Sources,
 ) -> dict[str, Any]:
     """Every setting that the analysis uses, at its usual value."""
     on_map = analysis in ("ring_map", "fit3d")
@@ -204,14 +217,21 @@ def _defaults(
     e_max = stated.get("e_max", max(20.0 if on_map else 30.0, min(10 * e_min, 100.0)))
     per_decade = reading.get("bins_per_decade") or {"significance": 20, "fit3d": 6}.get(analysis, 10)
     fields: dict[str, Any] = {"e_min": e_min, "e_max": e_max, "safe_range": True}
-    fields["n_bins"] = max(1 if analysis == "significance" else 3, math.ceil(per_decade * math.log10(e_max / e_min) - 1e-6))
+    fields["n_bins"] = max(
+        1 if analysis == "significance" else 3, math.ceil(per_decade * math.log10(e_max / e_min) - 1e-6)
+    )
 
     on_radius = stated.get("on_radius", 0.11 if stated.get("containment") else target.radius or 0.11)
     exclusion = round(max(0.3, max(target.radius, 0 if on_map else on_radius) + 0.1), 6)
     fields["exclusion_radius"] = exclusion
     if "exclusion_radius" not in stated:  # a stated mask is taken as it is
         fields["also_excluded"] = [
-            Circle(name=other.name, ra=round(other.ra, 3), dec=round(other.dec, 3), radius=round(max(0.25, other.radius + 0.1), 2))
+            Circle(
+                name=other.name,
+                ra=round(other.ra, 3),
+                dec=round(other.dec, 3),
+                radius=round(max(0.25, other.radius + 0.1), 2),
+            )
             for other in sources.emitters
             if other.origin != "the data's index" and exclusion < separation(other.position, target.position) < 2.5
         ]
@@ -221,7 +241,12 @@ def _defaults(
         fields |= {"frame": "icrs", "width": max(3.0, math.ceil(6 * target.radius)), "pixel": 0.02, "offset_max": 2.5}
     if analysis == "ring_map":
         inner = stated.get("ring_inner", round(max(0.5, stated.get("exclusion_radius", exclusion) + 0.1), 6))
-        fields |= {"ring_inner": inner, "ring_outer": round(inner + 0.3, 6), "correlation_radius": 0.1, "correlate_off": False}
+        fields |= {
+            "ring_inner": inner,
+            "ring_outer": round(inner + 0.3, 6),
+            "correlation_radius": 0.1,
+            "correlate_off": False,
+        }
     if analysis in ("spectrum", "fit3d"):
         cutoff = any(wanted.quantity in ("e_cut", "lambda") for wanted in reading.wanted)
         curved = any(wanted.quantity == "beta" for wanted in reading.wanted)
@@ -234,13 +259,17 @@ def _defaults(
     return fields
 
 
-def _results(analysis: Analysis, reading: Reading, fields: dict[str, Any], fixed: dict[str, float], left: list[str]) -> list[Wanted]:
+def _results(
+    analysis: Analysis, reading: Reading, fields: dict[str, Any], fixed: dict[str, float], left: list[str]
+) -> list[Wanted]:
     model = fields.get("spectral_model")
     wanted = list(reading.wanted)
     if not any(item.named for item in wanted):
         usual = [name for name in _PARAMETERS.get(model or "", []) if name not in fixed] + _USUAL_RESULTS[analysis]
         usual = [name for name in usual if fields.get("position_free", True) or name not in ("ra", "dec")]
-        wanted += [Wanted(key=name, quantity=name) for name in usual if all(name not in (w.quantity, w.key) for w in wanted)]
+        wanted += [
+            Wanted(key=name, quantity=name) for name in usual if all(name not in (w.quantity, w.key) for w in wanted)
+        ]
     at_peak = analysis == "ring_map" and any((item.quantity or "").startswith("peak_") for item in wanted)
 
     results = []

@@ -27,7 +27,9 @@ _PRINTED = re.compile(
     rf"(?: *(?:\+/?-|±) *(?P<error>{_NUMBER}))?\)?",
     re.IGNORECASE,
 )
-_QUALIFIERS = r"\b(?:best[ -]?fit|stacked|joint|total|observed|intrinsic|final|integral|li ?(?:&|and)? ?ma|power[ -]?law|pl)\b"
+_QUALIFIERS = (
+    r"\b(?:best[ -]?fit|stacked|joint|total|observed|intrinsic|final|integral|li ?(?:&|and)? ?ma|power[ -]?law|pl)\b"
+)
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,9 @@ def from_file(path: Path, script: str) -> tuple[list[Reported], list[str]]:
         # A short decimal was rounded by the script.
         rounding = _rounding(repr(value)) if isinstance(value, float) and math.isfinite(value) else 0
         error_rounding = _rounding(repr(error)) if error and math.isfinite(error) else 0
-        found.append(Reported(key, value, error, unit, rounding, error_rounding, lines[-1] if lines else None, in_file=True))
+        found.append(
+            Reported(key, value, error, unit, rounding, error_rounding, lines[-1] if lines else None, in_file=True)
+        )
     return found, others
 
 
@@ -112,7 +116,11 @@ def _unit_at_start(text: str) -> tuple[str | None, int]:
     for word in reversed(list(re.finditer(r"\S+", text[: stop.start()]))[:9]):
         candidate = text[: word.end()].strip().rstrip(".")
         candidate = candidate.removesuffix(")") if candidate.count(")") > candidate.count("(") else candidate
-        if candidate != "1" and candidate.count("(") == candidate.count(")") and (unit := parse_unit(candidate)) is not None:
+        if (
+            candidate != "1"
+            and candidate.count("(") == candidate.count(")")
+            and (unit := parse_unit(candidate)) is not None
+        ):
             return unit, word.end()
     return None, 0
 
@@ -144,7 +152,9 @@ def from_text(text: str, line: int | None, order: int) -> Iterator[Reported]:
 
 def interpret(item: Reported, wanted: Sequence[Wanted], sources: Sources) -> Reported:
     """Give a number the meaning that the request gives its key, or that its label states."""
-    fields: dict[str, Any] = next((w.model_dump() for w in wanted if w.named and w.key == item.label and w.quantity), {})
+    fields: dict[str, Any] = next(
+        (w.model_dump() for w in wanted if w.named and w.key == item.label and w.quantity), {}
+    )
     if not fields:
         fields = meaning(item.label) if re.fullmatch(r"\w{1,64}", item.label) else _plain_label(item.label, sources)
     quantity = fields["quantity"]
@@ -156,7 +166,9 @@ def interpret(item: Reported, wanted: Sequence[Wanted], sources: Sources) -> Rep
     if fields.get("vague") and quantity in BANDS:
         quantity = None
     band = (fields["e_min"], fields.get("e_max")) if fields.get("e_min") else None
-    return replace(item, quantity=quantity, band=band, energy=fields.get("energy"), is_error=fields.get("is_error", False))
+    return replace(
+        item, quantity=quantity, band=band, energy=fields.get("energy"), is_error=fields.get("is_error", False)
+    )
 
 
 def _plain_label(label: str, sources: Sources) -> dict[str, Any]:

@@ -25,7 +25,9 @@ from gammasmith.texts import one_line, plain
 PACKAGES = ("gammapy", "astropy", "regions", "numpy", "scipy", "iminuit", "matplotlib")
 Event = dict[str, Any]
 
-_START = "import os, runpy, sys; sys.path[:1] = ['', os.environ['HOME']]; runpy.run_module('probe', run_name='__main__')"
+_START = (
+    "import os, runpy, sys; sys.path[:1] = ['', os.environ['HOME']]; runpy.run_module('probe', run_name='__main__')"
+)
 _WARM_UP = "import matplotlib.pyplot, gammapy.analysis, gammapy.catalog, gammapy.visualization"
 
 
@@ -68,7 +70,13 @@ class Ran:
 
 
 def run_script(
-    task: Task, script: str, folder: Path, seconds: float, readable: Sequence[Path], variables: dict[str, str], config: dict[str, Any]
+    task: Task,
+    script: str,
+    folder: Path,
+    seconds: float,
+    readable: Sequence[Path],
+    variables: dict[str, str],
+    config: dict[str, Any],
 ) -> Ran:
     """`readable` are the data, `variables` name them, and `config` goes to the probe."""
     settings = task.settings
@@ -114,7 +122,11 @@ def _failure(execution: Execution, events: list[Event], script: str) -> Failure 
     elif execution.exit_code or not any(event["kind"] == "end" for event in events):
         code = execution.exit_code
         cause = signal.strsignal(code - 128) if 128 < code < 160 else f"exit status {code}"
-        exception, message, tail = "Crash", f"the interpreter ended before the script did ({cause})", execution.log[-1200:]
+        exception, message, tail = (
+            "Crash",
+            f"the interpreter ended before the script did ({cause})",
+            execution.log[-1200:],
+        )
         if frame := re.search(r'analysis\.py", line (\d+)', execution.log):
             line = int(frame[1])
     else:

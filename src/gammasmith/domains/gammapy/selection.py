@@ -16,7 +16,9 @@ POINTING_RADIUS = 2.5
 FIELD_OF_VIEW = 3.5
 """Beyond this offset, in degrees, a run says nothing of a source."""
 # Such requests need no run on their source.
-_NO_RUNS_NEEDED = re.compile(r"simulat(?:e|ion)|catalog|hgps|[34]fh?g?l|sensitivit|expect|predict|would|visibilit|ogip|fermi", re.I)
+_NO_RUNS_NEEDED = re.compile(
+    r"simulat(?:e|ion)|catalog|hgps|[34]fh?g?l|sensitivit|expect|predict|would|visibilit|ogip|fermi", re.I
+)
 _OPPOSITES = ("stack", "safe_range", "containment", "position_free", "background_norm_free", "background_tilt_free")
 
 
@@ -52,17 +54,29 @@ def refuse_contradictions(reading: Reading, understood: bool) -> None:
     ):
         if get(low) is not None and get(high) is not None and (understood or low == "e_min"):
             if get(low) > get(high) or (get(low) == get(high) and low != "date_from"):
-                raise Refusal(f"The request contradicts itself: the {what.format(get(low), get(high))} is empty. Give the lower end first.")
+                raise Refusal(
+                    f"The request contradicts itself: the {what.format(get(low), get(high))} is empty. Give the lower end first."
+                )
     for wanted in reading.wanted:
         if wanted.e_min is not None and wanted.e_max is not None and wanted.e_min >= wanted.e_max:
-            raise Refusal(f"The request contradicts itself: the energy range of {wanted.key} is empty. Give the lower end first.")
+            raise Refusal(
+                f"The request contradicts itself: the energy range of {wanted.key} is empty. Give the lower end first."
+            )
     for first, last in reading.values.get("run_spans", []):
         if first > last:
             raise Refusal(f"The request contradicts itself: the runs {first} to {last} are an empty range.")
     if not understood:
         return
     positive = ("e_min", "e_max", "reference", "on_radius", "circle", "width", "pixel", "n_bins", "bins_per_decade")
-    for name in (*positive, "ring_inner", "correlation_radius", "offset_max", "pointing_radius", "n_off_regions", "first_runs"):
+    for name in (
+        *positive,
+        "ring_inner",
+        "correlation_radius",
+        "offset_max",
+        "pointing_radius",
+        "n_off_regions",
+        "first_runs",
+    ):
         if not 0 < get(name, 1) < 1e9:
             raise Refusal(f"The request sets {name} to {get(name):g}, but it must be a positive number.")
     clashes = [name for name in _OPPOSITES if len(reading.values.get(name, [])) > 1]
@@ -135,11 +149,17 @@ def select(reading: Reading, inventory: Inventory, sources: Sources, understood:
     runs = [run for run in runs if not in_spans(run.obs_id, skipped) and _passes_cuts(run, reading)]
     runs = runs[: reading.get("first_runs")]
     if understood and not runs and not left_over:
-        cause = f"none of the {count(before, 'run')} on the target passes the cuts" if before else "no run points near enough"
+        cause = (
+            f"none of the {count(before, 'run')} on the target passes the cuts"
+            if before
+            else "no run points near enough"
+        )
         raise Refusal(f"No observation is left: {cause}. {holdings}")
     if (claimed := reading.get("run_count")) and claimed != len(runs):
         if understood and (claimed > len(runs) or spans):
-            raise Refusal(f"The request speaks of {count(claimed, 'run')}, but it selects {len(runs)}: {listing(r.obs_id for r in runs)}.")
+            raise Refusal(
+                f"The request speaks of {count(claimed, 'run')}, but it selects {len(runs)}: {listing(r.obs_id for r in runs)}."
+            )
         left_over.append(f"which {claimed} of the {len(runs)} runs")
     if runs and certain:
         _refuse_energies(reading, store, runs, understood)
@@ -196,7 +216,9 @@ def _refuse_energies(reading: Reading, store: Store, runs: list[Run], understood
         far = understood and ((e_min and e_min < low / 10) or (e_max and e_max > high * 10))
         if outside or far:
             band = f"{first:g} to {last:g}" if first and last else f"above {first:g}" if first else f"below {last:g}"
-            raise Refusal(f"The energies asked for ({band} TeV) lie outside the IRFs' valid range. {held}. Choose energies inside it.")
+            raise Refusal(
+                f"The energies asked for ({band} TeV) lie outside the IRFs' valid range. {held}. Choose energies inside it."
+            )
 
 
 def _target_of(runs: list[Run], sources: Sources) -> Source | None:

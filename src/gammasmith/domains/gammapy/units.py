@@ -16,13 +16,15 @@ _WORDS = {
     **dict.fromkeys(("sec", "second", "seconds"), "s"),
     **dict.fromkeys(("d", "day", "days"), "d"),
     **dict.fromkeys(("deg", "degree", "degrees"), "deg"),
-    **{"ergs": "erg", "ks": "ks", "arcmin": "arcmin", "arcsec": "arcsec", "rad": "rad", "hz": "Hz", "km": "km"},
-    **{"w": "W", "j": "J", "jy": "Jy", "kpc": "kpc", "pc": "pc", "mpc": "Mpc", "yr": "yr", "%": "%", "percent": "%"},
+    "ergs": "erg", "ks": "ks", "arcmin": "arcmin", "arcsec": "arcsec", "rad": "rad", "hz": "Hz", "km": "km",
+    "w": "W", "j": "J", "jy": "Jy", "kpc": "kpc", "pc": "pc", "mpc": "Mpc", "yr": "yr", "%": "%", "percent": "%",
     # Counted things and significances are pure numbers.
     **dict.fromkeys(("sigma", "σ", "counts", "count", "ct", "cts", "ph", "photons", "photon", "events"), ""),
     **dict.fromkeys(("dimensionless", "unitless", "1"), ""),
 }
-_TOKEN = re.compile(r"\s*(?:(/|per\b)|([()])|[*.·]|(1(?![\d.])|%|[a-zσ]+)(?:\s*(?:\^|\*\*)\s*)?([+-]?\d(?![\d.]))?)", re.I)
+_TOKEN = re.compile(
+    r"\s*(?:(/|per\b)|([()])|[*.·]|(1(?![\d.])|%|[a-zσ]+)(?:\s*(?:\^|\*\*)\s*)?([+-]?\d(?![\d.]))?)", re.I
+)
 
 
 @lru_cache(maxsize=4096)

@@ -18,6 +18,7 @@ def ask(
     route: o.Route = None,
     domain: o.Domain = None,
     strategy: o.Strategy = None,
+    without: o.Without = None,
     inputs: o.Inputs = None,
     waive: o.Waive = None,
     cross_check: o.CrossCheck = False,

@@ -45,10 +45,21 @@ def describe(
         origin = f"{store['telescope']}{' (simulated)' if store['simulated'] else ''}"
         title = f"{path / store['folder']}: {origin}, {count(store['n_runs'], 'run')}, {hours(store['livetime_h'])}"
         rows = [
-            (s["name"], s["pointing_ra"], s["pointing_dec"], len(s["runs"]), hours(s["livetime_h"]), listing(s["runs"], 6))
+            (
+                s["name"],
+                s["pointing_ra"],
+                s["pointing_dec"],
+                len(s["runs"]),
+                hours(s["livetime_h"]),
+                listing(s["runs"], 6),
+            )
             for s in store["sources"]
         ]
-        print_table(rows, ("Source", "RA", "Dec", "Runs", "Livetime", "Run numbers"), f"{title}, {store['irf_kind'] or 'no'} IRFs")
+        print_table(
+            rows,
+            ("Source", "RA", "Dec", "Runs", "Livetime", "Run numbers"),
+            f"{title}, {store['irf_kind'] or 'no'} IRFs",
+        )
     if not facts["stores"]:
         print(f"{path} holds no observations in GADF format.")
     if facts["other_files"]:

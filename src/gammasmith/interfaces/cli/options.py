@@ -13,7 +13,9 @@ Model = Annotated[
     str | None, Option(metavar="PROVIDER:NAME", help="openai, anthropic, blablador, ollama or embedded (default).")
 ]
 BaseUrl = Annotated[str | None, Option(metavar="URL", help="The address of an OpenAI-style server.")]
-Route = Annotated[str | None, Option(metavar="auto|plan|code", help="Compose from tested steps, or let the model write.")]
+Route = Annotated[
+    str | None, Option(metavar="auto|plan|code", help="Compose from tested steps, or let the model write.")
+]
 Strategy = Annotated[str | None, Option(metavar="repair", help="How candidates are tried.")]
 Attempts = Annotated[int | None, Option(metavar="N", help="Scripts to try in all. Default: 4.")]
 Timeout = Annotated[float | None, Option(metavar="SECONDS", help="The time limit of one script. Default: 300.")]
@@ -23,6 +25,7 @@ MaxSeconds = Annotated[float | None, Option(metavar="SECONDS", help="The time bu
 MemoryMb = Annotated[int | None, Option(metavar="MB", help="The memory limit of a script. Default: 8192.")]
 Python = Annotated[str | None, Option(metavar="PATH", help="The interpreter that runs scripts.")]
 Sandbox = Annotated[str | None, Option(metavar="auto|bubblewrap|landlock", help="The kind of sandbox.")]
+Without = Annotated[str | None, Option(metavar="STAGE,...", help="Switch stages off, to measure their worth.")]
 NoSandbox = Annotated[bool, Option("--no-sandbox", help="Run scripts unconfined, with all your rights.")]
 Out = Annotated[Path | None, Option(metavar="DIR", help="The run folder.")]
 Inputs = Annotated[list[Path] | None, Option("--input", metavar="FILE", help="Copy FILE into the script's folder.")]

@@ -53,7 +53,9 @@ def show(run: Run, json: o.Json = False) -> None:
 
     stored = open_run(run)
     requests = stored.about.get("requests", [])
-    unfinished = Result(status="error", message=f"This run has no result: it is {stored.status}.", run_dir=str(stored.path))
+    unfinished = Result(
+        status="error", message=f"This run has no result: it is {stored.status}.", run_dir=str(stored.path)
+    )
     result = stored.result or unfinished
     if json:
         print_json({**result.model_dump(mode="json"), "status": stored.status, "requests": requests})

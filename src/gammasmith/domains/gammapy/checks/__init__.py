@@ -30,7 +30,14 @@ def judge(evidence: Evidence) -> tuple[list[Finding], list[str]]:
             broken.append((f"the check {name}", f"{type(error).__name__}: {error}"))
             continue
         findings += [
-            Finding(check=name, severity=s.severity, message=one_line(s.message, 600), line=s.line, why=check.why, fix=check.fix)
+            Finding(
+                check=name,
+                severity=s.severity,
+                message=one_line(s.message, 600),
+                line=s.line,
+                why=check.why,
+                fix=check.fix,
+            )
             for s in seen[:MAX_PER_CHECK]
         ]
     try:

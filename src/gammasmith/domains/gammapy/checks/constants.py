@@ -54,7 +54,9 @@ class Constants:
         elif _is_unit(node):
             yield 1.0
         elif isinstance(node, ast.UnaryOp):
-            yield from (-value if isinstance(node.op, ast.USub) else value for value in self.values(node.operand, depth))
+            yield from (
+                -value if isinstance(node.op, ast.USub) else value for value in self.values(node.operand, depth)
+            )
         elif isinstance(node, ast.BinOp) and type(node.op) in _OPERATORS:
             for left, right in product(self.values(node.left, depth), self.values(node.right, depth)):
                 try:

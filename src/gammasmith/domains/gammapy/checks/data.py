@@ -24,21 +24,31 @@ def _has_no_off(part: Json) -> bool:
 def run_dropped(evidence: Evidence) -> Iterator[Seen]:
     for event in evidence.events("observations"):
         if missing := sorted(set(event["asked"] or ()) - evidence.loaded):
-            yield Seen(f"Runs {listing(missing)} were asked for but not loaded: they are missing, or lack an IRF.", event["line"])
+            yield Seen(
+                f"Runs {listing(missing)} were asked for but not loaded: they are missing, or lack an IRF.",
+                event["line"],
+            )
     idle = sorted(evidence.loaded - evidence.used_runs)
     reduced = [event for event in evidence.events("reduced") if event["obs_id"] in idle]
     if idle and evidence.used_runs:
         swallowed = evidence.events("caught")
         lost = [event["obs_id"] for event in reduced if event["obs_id"] not in evidence.without_off]
         if swallowed:
-            yield Seen(f"Runs {listing(idle)} were loaded but not used, after a {swallowed[0]['exception']} was caught.", swallowed[0]["raised"])
+            yield Seen(
+                f"Runs {listing(idle)} were loaded but not used, after a {swallowed[0]['exception']} was caught.",
+                swallowed[0]["raised"],
+            )
         elif lost:
             # Leaving out a reduced run can be a quality cut; keeping one of several is a slip in a loop.
             slip = len(evidence.used_runs) == 1 and len(lost) > 1 and not evidence.reading.text
-            yield Seen(f"Runs {listing(dict.fromkeys(lost))} were reduced but never used.", reduced[0]["line"], grave(slip))
+            yield Seen(
+                f"Runs {listing(dict.fromkeys(lost))} were reduced but never used.", reduced[0]["line"], grave(slip)
+            )
 
 
-def _overlap(first: list[float] | tuple[float, float] | None, second: list[float] | tuple[float, float] | None, slack: float) -> bool:
+def _overlap(
+    first: list[float] | tuple[float, float] | None, second: list[float] | tuple[float, float] | None, slack: float
+) -> bool:
     return first is None or second is None or min(first[1], second[1]) - max(first[0], second[0]) > slack
 
 
@@ -77,7 +87,11 @@ def no_off_regions(evidence: Evidence) -> Iterator[Seen]:
         line = next(iter(runs.values()))
         required = any(in_spans(run, evidence.stated("run_spans")) for run in runs if isinstance(run, int))
         kept = bool(evidence.used_runs & set(runs))
-        yield Seen(f"No OFF region was found for runs {listing(runs)}, so their data are dropped.", line, grave(kept or required))
+        yield Seen(
+            f"No OFF region was found for runs {listing(runs)}, so their data are dropped.",
+            line,
+            grave(kept or required),
+        )
 
 
 @check(
@@ -112,7 +126,9 @@ def outside_field(evidence: Evidence) -> Iterator[Seen]:
     }
     if far:
         first = next(iter(far.values()))
-        yield Seen(f"Runs {listing(far)} point far from the analysed region ({first['offset']:.1f} deg).", first["line"])
+        yield Seen(
+            f"Runs {listing(far)} point far from the analysed region ({first['offset']:.1f} deg).", first["line"]
+        )
 
 
 @check(
@@ -151,6 +167,10 @@ def time_scale(evidence: Evidence) -> Iterator[Seen]:
         # TT - UTC has been between 64.184 and 69.184 s since 1999.
         shifted = [shift for shift in shifts if 64 < shift < 69.4 and abs(shift % 1 - 0.184) < 0.05]
         if len(shifted) >= max(2, len(shifts) / 3):
-            yield Seen(f"The time bins miss the runs' edges by {shifted[0]:.2f} s, which is TT minus UTC.", event["line"])
+            yield Seen(
+                f"The time bins miss the runs' edges by {shifted[0]:.2f} s, which is TT minus UTC.", event["line"]
+            )
         elif (asked := evidence.asks(r"\b(UTC|TT)\b")) and not evidence.asks(rf"\b{event['scale']}\b"):
-            yield Seen(f"The request gives times in {asked[1]}, but the bins are in {event['scale'].upper()}.", event["line"])
+            yield Seen(
+                f"The request gives times in {asked[1]}, but the bins are in {event['scale'].upper()}.", event["line"]
+            )

@@ -32,7 +32,11 @@ def nan(evidence: Evidence) -> Iterator[Seen]:
         # A limit matters where there is no detection.
         faint = [n for n, sigma in enumerate(columns["sqrt_ts"]) if sigma < 2]
         if limits and (failed := [n for n in faint if math.isnan(limits[n])]):
-            yield Seen(f"The upper limit is NaN in {len(failed)} of {len(norms)} bins.", event["line"], grave(2 * len(failed) >= len(norms)))
+            yield Seen(
+                f"The upper limit is NaN in {len(failed)} of {len(norms)} bins.",
+                event["line"],
+                grave(2 * len(failed) >= len(norms)),
+            )
     for event in evidence.events("estimate"):
         if event.get("is_map") and event["peak"] is None:
             yield Seen("The significance map is NaN everywhere.", event["line"])
@@ -48,8 +52,14 @@ def bad_limit(evidence: Evidence) -> Iterator[Seen]:
         low, high = event["norm_range"] or (math.nan, math.nan)
         norms, limits = columns["norm"], columns.get("norm_ul", [])
         if negative := [limit for limit in limits if limit <= 0]:
-            yield Seen(f"{len(negative)} of {len(limits)} upper limits are not positive.", event["line"], grave(2 * len(negative) >= len(limits)))
-        if any(value >= high - 0.002 * abs(high) for value in (*norms, *limits)) or (limits and math.isfinite(high) and all(map(math.isnan, limits))):
+            yield Seen(
+                f"{len(negative)} of {len(limits)} upper limits are not positive.",
+                event["line"],
+                grave(2 * len(negative) >= len(limits)),
+            )
+        if any(value >= high - 0.002 * abs(high) for value in (*norms, *limits)) or (
+            limits and math.isfinite(high) and all(map(math.isnan, limits))
+        ):
             yield Seen(f"A flux or its upper limit is capped by the norm range, which ends at {high:g}.", event["line"])
         if any(norm <= low * 1.002 for norm in norms if low > 0):
             yield Seen(f"A flux sits at the lower end of the norm range ({low:g}).", event["line"])
@@ -68,14 +78,18 @@ def source_in_model(evidence: Evidence) -> Iterator[Seen]:
         return [
             model["name"]
             for model in sky_models(event)
-            if "position" in model and (model["signal"] or 0) > 5 and (not target or separation(model["position"], target.position) < 0.3)
+            if "position" in model
+            and (model["signal"] or 0) > 5
+            and (not target or separation(model["position"], target.position) < 0.3)
         ]
 
     if maps and all(map(hidden, maps)):
         # Only the stated intent tells a residual map from a mistake.
         intent = r"resid|subtract|left ?over|remain|additional|other sources|hidden|second source"
         if not (evidence.asks(intent) if evidence.reading.text else re.search(intent, evidence.script, re.IGNORECASE)):
-            yield Seen(f"The map was made with the source {listing(hidden(maps[0]))} still in the model.", maps[0]["line"])
+            yield Seen(
+                f"The map was made with the source {listing(hidden(maps[0]))} still in the model.", maps[0]["line"]
+            )
 
 
 @check(
@@ -89,7 +103,9 @@ def lost_runs(evidence: Evidence) -> Iterator[Seen]:
         for dataset in binned(event) if "intervals" in event else []:
             start, stop = dataset.get("times", (0, 0))
             covered = sum(max(0, min(stop, last) - max(start, first)) for first, last in event["intervals"])
-            whole = any(first <= start + event["slack"] and stop - event["slack"] <= last for first, last in event["intervals"])
+            whole = any(
+                first <= start + event["slack"] and stop - event["slack"] <= last for first, last in event["intervals"]
+            )
             if not whole and covered > 0.5 * (stop - start):
                 lost.append(dataset["name"])
         if lost:
@@ -104,8 +120,16 @@ def lost_runs(evidence: Evidence) -> Iterator[Seen]:
 def edges_moved(evidence: Evidence) -> Iterator[Seen]:
     for event, _ in _points(evidence):
         asked, got = event["asked_edges"], event["edges"]
-        if asked and len(asked) == 2 and max(abs(math.log(a / b)) for a, b in zip(asked, got, strict=False) if a > 0) > 0.05:
-            yield Seen(f"{asked[0]:.3g} to {asked[1]:.3g} TeV was asked for, and {got[0]:.3g} to {got[-1]:.3g} TeV was used.", event["line"], "warning")
+        if (
+            asked
+            and len(asked) == 2
+            and max(abs(math.log(a / b)) for a, b in zip(asked, got, strict=False) if a > 0) > 0.05
+        ):
+            yield Seen(
+                f"{asked[0]:.3g} to {asked[1]:.3g} TeV was asked for, and {got[0]:.3g} to {got[-1]:.3g} TeV was used.",
+                event["line"],
+                "warning",
+            )
 
 
 @check(
@@ -117,4 +141,8 @@ def ring_correlated(evidence: Evidence) -> Iterator[Seen]:
     for event in evidence.events("estimate"):
         ring = any(part.get("background", {}).get("method") == "ring" for _, part in parts_of(event))
         if ring and event.get("correlate_off") and True not in evidence.stated("correlate_off"):
-            yield Seen("The ring's OFF counts are correlated a second time.", event["line"], grave(evidence.stated("correlate_off")))
+            yield Seen(
+                "The ring's OFF counts are correlated a second time.",
+                event["line"],
+                grave(evidence.stated("correlate_off")),
+            )

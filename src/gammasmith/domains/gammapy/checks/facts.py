@@ -37,7 +37,9 @@ def dnde_at(model: dict[str, Any], energy: float) -> float:
     import numpy as np
 
     with np.errstate(all="ignore"):
-        return float(np.exp(np.interp(np.log(energy), np.log(np.geomspace(*ENERGY_GRID)), np.log(np.abs(model["dnde"])))))
+        return float(
+            np.exp(np.interp(np.log(energy), np.log(np.geomspace(*ENERGY_GRID)), np.log(np.abs(model["dnde"]))))
+        )
 
 
 def integrate(model: dict[str, Any], low: float, high: float, power: int = 0) -> float:
@@ -66,7 +68,13 @@ def _of_fit(fit: Event) -> Iterator[Fact]:
                 yield Fact("e_cut", 1 / p["value"], "TeV", order, line, order, p["error"] / p["value"] ** 2)
         if position := model.get("position"):
             glon, glat = to_galactic(*position)
-            for name, value in (("ra", position[0]), ("dec", position[1]), ("glon", glon), ("glon", glon - 360), ("glat", glat)):
+            for name, value in (
+                ("ra", position[0]),
+                ("dec", position[1]),
+                ("glon", glon),
+                ("glon", glon - 360),
+                ("glat", glat),
+            ):
                 yield Fact(name, value, "deg", order, line, order)
 
 
@@ -76,9 +84,13 @@ def _of_call(event: Event, fits: list[Event], copies: dict[int, Event]) -> Itera
         models = [(f, model) for f in fits for model in f["models"]]
         same = [f["order"] for f, model in models if model["state"] == event["state"] and f["order"] < event["order"]]
         fitted_later = any(m["spectrum_id"] == event["spectrum_id"] and f["order"] > event["order"] for f, m in models)
-        fitted_at_all = event["spectrum_id"] in copies or any(m["spectrum_id"] == event["spectrum_id"] for _, m in models)
+        fitted_at_all = event["spectrum_id"] in copies or any(
+            m["spectrum_id"] == event["spectrum_id"] for _, m in models
+        )
         # A factor of a fitted product, such as the intrinsic spectrum, is fitted too.
-        factors = [f["order"] for f, m in models if _contains(m["state"], event["state"]) and f["order"] < event["order"]]
+        factors = [
+            f["order"] for f, m in models if _contains(m["state"], event["state"]) and f["order"] < event["order"]
+        ]
         if same or factors:
             fit = (same or factors)[-1]
         elif fitted_later:
@@ -119,5 +131,8 @@ def collect_facts(events: list[Event]) -> list[Fact]:
         elif event["kind"] == "estimate":
             facts += _of_estimate(event)
         for name, content in event.get("totals", {}).items():
-            facts += (Fact(_TOTALS.get(name, name), v, content["unit"], event["order"], event["line"]) for v in content["values"])
+            facts += (
+                Fact(_TOTALS.get(name, name), v, content["unit"], event["order"], event["line"])
+                for v in content["values"]
+            )
     return [fact for fact in facts if math.isfinite(fact.value)][-MAX_FACTS:]

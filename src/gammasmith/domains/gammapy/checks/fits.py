@@ -36,7 +36,10 @@ def not_attached(evidence: Evidence) -> Iterator[Seen]:
         for model, wanted in event["given"]:
             wanted = [wanted] if isinstance(wanted, str) else wanted
             if not set(wanted) & {*names, *event["to"]} and set(event["to"]) & names:
-                yield Seen(f"The model '{model}' is for the dataset {listing(wanted)}, but was given to {listing(event['to'])}.", event["line"])
+                yield Seen(
+                    f"The model '{model}' is for the dataset {listing(wanted)}, but was given to {listing(event['to'])}.",
+                    event["line"],
+                )
     for fit in evidence.fits:
         datasets = [d for d in binned(fit) if d["shape"] != "map" and any(d["used"])]
         if sky_models(fit) and (bare := [d["name"] for d in datasets if not d["models"]]):
@@ -59,8 +62,15 @@ def off_map(evidence: Evidence) -> Iterator[Seen]:
             if apart > reach and abs(model["signal"] or 0) < 1:
                 swapped = model["numbers"] if model["frame"] == "galactic" else from_galactic(*model["numbers"])
                 mixed = any(separation(swapped, dataset["centre"]) < reach for dataset in maps)
-                hint = f" Its coordinates are read as {model['frame']}, but fit the other frame: the frames are mixed." if mixed else ""
-                yield Seen(f"The source '{model['name']}' lies off the map, {apart:.1f} deg from its centre.{hint}", use["line"])
+                hint = (
+                    f" Its coordinates are read as {model['frame']}, but fit the other frame: the frames are mixed."
+                    if mixed
+                    else ""
+                )
+                yield Seen(
+                    f"The source '{model['name']}' lies off the map, {apart:.1f} deg from its centre.{hint}",
+                    use["line"],
+                )
 
 
 @check(
@@ -89,12 +99,16 @@ def at_limit(evidence: Evidence) -> Iterator[Seen]:
                 margin = max(0.02 * error, min(scale, 0.5 * error or scale) if math.isfinite(scale) else 0)
                 if not abs(p["value"] - bound) <= margin:
                     continue
-                stated = evidence.asks(r"bound|constrain|restrict|limit(?:ed)? (?:to|the)|at (?:most|least)|positive|non-negative") and (
-                    bound == 0 or bound in numbers(evidence.reading.text)
-                )
+                stated = evidence.asks(
+                    r"bound|constrain|restrict|limit(?:ed)? (?:to|the)|at (?:most|least)|positive|non-negative"
+                ) and (bound == 0 or bound in numbers(evidence.reading.text))
                 faint = p["name"] in ("amplitude", "norm") and bound == 0 and _limit_follows(evidence, fit)
                 serious = not (stated or faint or _one_of_many(evidence))
-                yield Seen(f"{p['name']} = {p['value']:.4g} sits at its {side}imum bound of {bound:.4g}.", fit["line"], grave(serious))
+                yield Seen(
+                    f"{p['name']} = {p['value']:.4g} sits at its {side}imum bound of {bound:.4g}.",
+                    fit["line"],
+                    grave(serious),
+                )
 
 
 @check(
@@ -112,7 +126,9 @@ def never_moved(evidence: Evidence) -> Iterator[Seen]:
             if (start := starts.get(str(p["id"]))) and not start[1] and math.isclose(p["value"], start[0], rel_tol=1e-9)
         ]
         if stuck:
-            yield Seen(f"{listing(stuck)} never moved from the start value.", fit["line"], grave(not _one_of_many(evidence)))
+            yield Seen(
+                f"{listing(stuck)} never moved from the start value.", fit["line"], grave(not _one_of_many(evidence))
+            )
 
 
 @check(
@@ -144,10 +160,22 @@ def unconstrained(evidence: Evidence) -> Iterator[Seen]:
             message = f"The source is not detected ({counts - background:.0f} excess over {background:.0f} background counts), yet its {loose[0]['name']} is free."
             yield Seen(message, fit["line"], grave(serious))
         elif wild := [p for p in loose if p["name"] in ("index", "alpha") and p["error"] > 1]:
-            yield Seen(f"{wild[0]['name']} = {wild[0]['value']:.3g} ± {wild[0]['error']:.2g} is not constrained.", fit["line"], grave(serious))
+            yield Seen(
+                f"{wild[0]['name']} = {wild[0]['value']:.3g} ± {wild[0]['error']:.2g} is not constrained.",
+                fit["line"],
+                grave(serious),
+            )
         for model in models:
-            norms = [p["name"] for p in model["parameters"] if not p["frozen"] and p["name"] in ("amplitude", "norm", "reference")]
-            if len(norms) > 1 and model["spectral"][0].startswith(("PowerLaw", "LogParabola", "ExpCutoff")) and "reference" in norms:
+            norms = [
+                p["name"]
+                for p in model["parameters"]
+                if not p["frozen"] and p["name"] in ("amplitude", "norm", "reference")
+            ]
+            if (
+                len(norms) > 1
+                and model["spectral"][0].startswith(("PowerLaw", "LogParabola", "ExpCutoff"))
+                and "reference" in norms
+            ):
                 yield Seen(f"{' and '.join(norms)} are both free, but only their product is determined.", fit["line"])
 
 
@@ -172,7 +200,9 @@ def unphysical(evidence: Evidence) -> Iterator[Seen]:
 def _misfit(fit: Event) -> tuple[str, bool] | None:
     """How the model misses the counts, and whether it does so grossly."""
     spectra = [dataset for dataset in binned(fit) if "deviance" in dataset and dataset["shape"] != "map"]
-    bins = [stat for d in spectra for stat, n, off in zip(d["deviance"], d["counts"], d["off"], strict=True) if n + off > 0]
+    bins = [
+        stat for d in spectra for stat, n, off in zip(d["deviance"], d["counts"], d["off"], strict=True) if n + off > 0
+    ]
     dof = len(bins) - len(free(fit))
     # Wilson-Hilferty: the chi-square probability, in standard deviations.
     if dof > 0 and ((max(sum(bins), 0) / dof) ** (1 / 3) - 1 + 2 / (9 * dof)) / math.sqrt(2 / (9 * dof)) > 4:
@@ -186,7 +216,9 @@ def _misfit(fit: Event) -> tuple[str, bool] | None:
     if worst and abs(worst["sigma"]) > 6:
         near = any(separation(m["position"], worst["position"]) < 0.6 for m in sky_models(fit) if "position" in m)
         place = "RA {:.2f}, Dec {:.2f}".format(*worst["position"])
-        return f"a residual of {worst['sigma']:.0f} sigma is left at {place}", near and abs(worst["counts"]) > 0.25 * signal
+        return f"a residual of {worst['sigma']:.0f} sigma is left at {place}", near and abs(
+            worst["counts"]
+        ) > 0.25 * signal
     return None
 
 
@@ -202,6 +234,12 @@ def bad_description(evidence: Evidence) -> Iterator[Seen]:
         # The null hypothesis of a comparison is meant to fit badly.
         rivals = [other for other, _ in misfits if other is not fit and [d["name"] for d in other["datasets"]] == names]
         if misfit and not any(rival["stat"] < fit["stat"] for rival in rivals):
-            spatial = "residual of" in misfit[0] and evidence.asks(r"point[ -]?(?:like|source)|gaussian|dis[ck]\b|shell")
+            spatial = "residual of" in misfit[0] and evidence.asks(
+                r"point[ -]?(?:like|source)|gaussian|dis[ck]\b|shell"
+            )
             spectral = "degrees of freedom" in misfit[0] and evidence.stated("spectral_model")
-            yield Seen(f"The model does not describe the counts: {misfit[0]}.", fit["line"], grave(misfit[1] and not (spatial or spectral)))
+            yield Seen(
+                f"The model does not describe the counts: {misfit[0]}.",
+                fit["line"],
+                grave(misfit[1] and not (spatial or spectral)),
+            )

@@ -24,7 +24,9 @@ def not_checked(evidence: Evidence) -> list[str]:
         if dataset not in binned(use) or not dataset["parts"] or any("file" in part for part in dataset["parts"])
     ]
     if foreign:
-        gaps.append(f"How the datasets {listing(dict.fromkeys(foreign), 5)} were reduced: the script did not use a maker.")
+        gaps.append(
+            f"How the datasets {listing(dict.fromkeys(foreign), 5)} were reduced: the script did not use a maker."
+        )
     if any(event["name"] == "containment" for event in evidence.events("value")):
         gaps.append("A containment correction that the script may apply itself.")
     gaps += [f"The results of {name}." for name in dict.fromkeys(e["what"] for e in evidence.events("unjudged"))]

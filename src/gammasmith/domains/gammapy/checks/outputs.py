@@ -36,7 +36,11 @@ _RANGES = {
 def missing(evidence: Evidence) -> Iterator[Seen]:
     items, others, problem = evidence.results_file
     named = [wanted.key for wanted in evidence.wanted if wanted.named]
-    if not evidence.own_script and not items and (evidence.wanted or problem != "there is none" or not evidence.ran.execution.outputs):
+    if (
+        not evidence.own_script
+        and not items
+        and (evidence.wanted or problem != "there is none" or not evidence.ran.execution.outputs)
+    ):
         yield Seen(f"The script gave no number in results.json: {problem or 'it holds none'}.")
     elif absent := [key for key in named if key not in as_results(evidence.reported, evidence.wanted)]:
         # A user's script may print a result under any label.
@@ -82,7 +86,9 @@ def physical_range(evidence: Evidence) -> Iterator[Seen]:
             value = convert(item.value, unit or usual, usual)
             low, high = _RANGES[item.quantity]
             if value is not None and not low <= value <= high:
-                yield Seen(f"{item} is outside the possible range, {low:g} to {high:g} {usual}.".replace(" .", "."), item.line)
+                yield Seen(
+                    f"{item} is outside the possible range, {low:g} to {high:g} {usual}.".replace(" .", "."), item.line
+                )
 
 
 @check("output.missing-file", "The request asks for it.", "Save it in the working folder, under the requested name.")

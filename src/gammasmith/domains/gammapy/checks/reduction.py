@@ -6,7 +6,16 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 
-from gammasmith.domains.gammapy.checks.evidence import Evidence, Json, binned, contributes, free, parts_of, sky_models, span
+from gammasmith.domains.gammapy.checks.evidence import (
+    Evidence,
+    Json,
+    binned,
+    contributes,
+    free,
+    parts_of,
+    sky_models,
+    span,
+)
 from gammasmith.domains.gammapy.checks.registry import Seen, check, grave
 from gammasmith.domains.gammapy.runner import Event
 from gammasmith.domains.gammapy.sky import separation
@@ -51,7 +60,11 @@ def source_in_off(evidence: Evidence) -> Iterator[Seen]:
             significant = variance > 0 and bias > 3.5 * math.sqrt(variance)
             if significant or buried:
                 serious = (buried or bias > max(0.04 * abs(excess), 0.5 * noise)) and not _waives_exclusion(evidence)
-                effect = f"and adds {bias:.0f} counts to the background (the excess is {excess:.0f})" if significant else "and covers them all"
+                effect = (
+                    f"and adds {bias:.0f} counts to the background (the excess is {excess:.0f})"
+                    if significant
+                    else "and covers them all"
+                )
                 yield Seen(f"{source.name} lies in the OFF regions {effect}.", pairs[0][1]["line"], grave(serious))
 
 
@@ -87,10 +100,20 @@ def no_exclusion(evidence: Evidence) -> Iterator[Seen]:
                 centre = target.position if target else dataset["centre"]
                 serious = separation(places[name]["position"], centre) < 1 + places[name]["radius"]
             else:  # a norm that a later fit frees again heals itself
-                serious = share > 0.02 and not any(m["type"] != "SkyModel" for fit in evidence.fits for m, _ in free(fit))
-            how = "is not covered by the exclusion mask" if background["masked"] else "is not excluded: there is no exclusion mask"
+                serious = share > 0.02 and not any(
+                    m["type"] != "SkyModel" for fit in evidence.fits for m, _ in free(fit)
+                )
+            how = (
+                "is not covered by the exclusion mask"
+                if background["masked"]
+                else "is not excluded: there is no exclusion mask"
+            )
             kind = "ring" if background["method"] == "ring" else "field-of-view"
-            yield Seen(f"{name} {how}, and {leak:.0f} of its excess counts enter the {kind} background.", background["line"], grave(serious))
+            yield Seen(
+                f"{name} {how}, and {leak:.0f} of its excess counts enter the {kind} background.",
+                background["line"],
+                grave(serious),
+            )
 
 
 @check(
@@ -104,23 +127,42 @@ def background(evidence: Evidence) -> Iterator[Seen]:
             parts = [part for part in dataset["parts"] if part["observed"] and "file" not in part]
             if parts and not dataset["has_background"] and not any("background" in part for part in parts):
                 yield Seen(f"The dataset '{dataset['name']}' has no background at all.", use["line"])
-            elif parts and dataset["shape"] != "map" and not dataset["on_off"] and not any("background" in p for p in parts):
+            elif (
+                parts
+                and dataset["shape"] != "map"
+                and not dataset["on_off"]
+                and not any("background" in p for p in parts)
+            ):
                 simulated = evidence.selection.store and evidence.selection.store.simulated
                 fitted = any(model["type"] != "SkyModel" for model, _ in free(use))
                 stated = evidence.asks(r"(?:background|bkg) (?:model|irf|template)|(?:model|irf|template) background")
-                yield Seen("The spectrum's background is the unscaled IRF model, not OFF counts.", use["line"], grave(not (simulated or fitted or stated)))
+                yield Seen(
+                    "The spectrum's background is the unscaled IRF model, not OFF counts.",
+                    use["line"],
+                    grave(not (simulated or fitted or stated)),
+                )
             if "field" in dataset and parts and not any("background" in part for part in parts) and not use["models"]:
                 counts, model = dataset["field"]["empty"]
                 if model and abs(counts - model) > max(5 * math.sqrt(model), 0.05 * model):
                     simulated = evidence.selection.store and evidence.selection.store.simulated
                     message = f"The background model was never normalised: away from sources, counts are {counts / model:.2f} times the model."
-                    yield Seen(message, use["line"], grave(not simulated and not evidence.asks("unscaled|as provided|out of the box")))
+                    yield Seen(
+                        message,
+                        use["line"],
+                        grave(not simulated and not evidence.asks("unscaled|as provided|out of the box")),
+                    )
     for _, _, part in evidence.parts():
         facts = part.get("background", {})
         if facts.get("method") in ("fov", "ring") and facts.get("mask_open", 1) < 0.15:
-            yield Seen(f"The exclusion mask keeps only {facts['mask_open']:.0%} of the map: it looks inverted.", facts["line"])
+            yield Seen(
+                f"The exclusion mask keeps only {facts['mask_open']:.0%} of the map: it looks inverted.", facts["line"]
+            )
         elif (norm := facts.get("norm")) is not None and not 0.5 < norm < 2:
-            yield Seen(f"The background of run {part['obs_id']} had to be scaled by {norm:.2f}.", facts["line"], grave(not 0.25 < norm < 4))
+            yield Seen(
+                f"The background of run {part['obs_id']} had to be scaled by {norm:.2f}.",
+                facts["line"],
+                grave(not 0.25 < norm < 4),
+            )
 
 
 @check(
@@ -137,7 +179,11 @@ def psf_leakage(evidence: Evidence) -> Iterator[Seen]:
             continue
         if dataset["shape"] == "map":
             if "PointSpatialModel" in shapes and not dataset["has_psf"]:
-                yield Seen("A point source is fitted to a map that has no PSF.", part["line"], grave(not evidence.asks(r"(?:no|without|ignor\w+)(?: the)? psf")))
+                yield Seen(
+                    "A point source is fitted to a map that has no PSF.",
+                    part["line"],
+                    grave(not evidence.asks(r"(?:no|without|ignor\w+)(?: the)? psf")),
+                )
             continue
         radius, known = dataset.get("radius"), evidence.sources.at(dataset["centre"]) if "centre" in dataset else None
         if radius is None:
@@ -152,7 +198,11 @@ def psf_leakage(evidence: Evidence) -> Iterator[Seen]:
             contained = part.get("contained", 0.7 if radius < 0.15 else 1)
             share = f"only about {round(contained, 1):.0%}" if "contained" in part else "only a part"
             if contained < 0.95:
-                yield Seen(f"The {radius:.3g} deg ON region holds {share} of a point source, and containment is not corrected.", part["line"], grave(contained < 0.9))
+                yield Seen(
+                    f"The {radius:.3g} deg ON region holds {share} of a point source, and containment is not corrected.",
+                    part["line"],
+                    grave(contained < 0.9),
+                )
 
 
 @check(
@@ -169,11 +219,21 @@ def true_energy(evidence: Evidence) -> Iterator[Seen]:
             if not used or not true or "file" in part or not contributes(dataset, part):
                 continue
             if not dataset["has_edisp"] and part["has_edisp"] and part["observed"]:
-                stated = evidence.asks(r"(?:no|without|ignor\w+|neglect\w*)(?: the)? (?:energy (?:dispersion|resolution)|edisp)")
-                yield Seen("The dataset has no energy dispersion, although the IRFs provide one.", part["line"], grave(not stated))
+                stated = evidence.asks(
+                    r"(?:no|without|ignor\w+|neglect\w*)(?: the)? (?:energy (?:dispersion|resolution)|edisp)"
+                )
+                yield Seen(
+                    "The dataset has no energy dispersion, although the IRFs provide one.",
+                    part["line"],
+                    grave(not stated),
+                )
             per_decade = (len(true) - 1) / math.log10(true[-1] / true[0])
             if per_decade < 4 and len(dataset["used"]) > 1:
-                yield Seen(f"The true-energy axis has only {per_decade:.1f} bins per decade.", part["line"], grave(per_decade < 2.5))
+                yield Seen(
+                    f"The true-energy axis has only {per_decade:.1f} bins per decade.",
+                    part["line"],
+                    grave(per_decade < 2.5),
+                )
             if migration := part.get("migration"):
                 low, edges = max(used[0], part.get("lowest") or 0), migration["edges"]
                 bins = [n for n in range(len(edges) - 1) if low * 0.999 <= edges[n] and edges[n + 1] <= used[1] * 1.001]
@@ -204,7 +264,9 @@ def threshold(evidence: Evidence) -> Iterator[Seen]:
         for dataset, part in parts_of(use):
             used = span(dataset)
             # Another criterion for the safe range is a choice, unless the mask was later replaced.
-            chosen = {"aeff-max", "edisp-bias", "bkg-peak"} & set(part.get("safe", ())) and "aeff-default" not in part["safe"]
+            chosen = {"aeff-max", "edisp-bias", "bkg-peak"} & set(part.get("safe", ())) and "aeff-default" not in part[
+                "safe"
+            ]
             if used and part.get("threshold") and part["observed"] and contributes(dataset, part) and not chosen:
                 lowest = max(used[0], part.get("lowest") or 0, (use.get("edges") or [0])[0])
                 if lowest < 0.95 * part["threshold"]:
@@ -223,7 +285,9 @@ def threshold(evidence: Evidence) -> Iterator[Seen]:
 def stack_unmasked(evidence: Evidence) -> Iterator[Seen]:
     for _, dataset, part in evidence.parts():
         if (stray := part.get("unmasked")) and (used := span(dataset)):
-            counts = sum(n for n, edge in zip(stray["counts"], stray["edges"], strict=False) if used[0] * 0.999 <= edge < used[1])
+            counts = sum(
+                n for n, edge in zip(stray["counts"], stray["edges"], strict=False) if used[0] * 0.999 <= edge < used[1]
+            )
             if counts:
                 message = f"Run {part['obs_id']} was stacked onto while unmasked: {counts:.0f} of its counts outside its safe range are used."
                 yield Seen(message, stray["line"], grave(counts > 0.002 * sum(dataset["counts"])))

@@ -21,7 +21,11 @@ _MODELS = {
     "log_parabola": ("LogParabolaSpectralModel", "LogParabola2SpectralModel"),
     "cutoff_power_law": ("ExpCutoffPowerLawSpectralModel", "ExpCutoffPowerLaw3FGLSpectralModel"),
 }
-_SHAPES = {"Gaussian": r"\bgaussian\b(?! (?:kernel|smooth|prior|err))", "Disk": r"\bdis[ck]\b", "Shell": r"as an? shell|shell model"}
+_SHAPES = {
+    "Gaussian": r"\bgaussian\b(?! (?:kernel|smooth|prior|err))",
+    "Disk": r"\bdis[ck]\b",
+    "Shell": r"as an? shell|shell model",
+}
 _EVERY_RUN = r"\b(?:all|every)\b[^.,;]{0,30}\b(?:runs?|observations?|data)\b"
 
 
@@ -46,25 +50,43 @@ def target(evidence: Evidence) -> Iterator[Seen]:
             misses.append((model["position"], max(0.2, wanted.radius) if moves else slack, use["line"]))
         for dataset in binned(use) if not placed or use.get("is_map") else []:
             if "centre" in dataset:
-                reach = dataset["width"] / 2 if dataset["shape"] == "map" else max(slack, (dataset.get("radius") or 1) / 3)
-                misses.append((dataset["centre"], reach, dataset["parts"][0]["line"] if dataset["parts"] else use["line"]))
+                reach = (
+                    dataset["width"] / 2 if dataset["shape"] == "map" else max(slack, (dataset.get("radius") or 1) / 3)
+                )
+                misses.append(
+                    (dataset["centre"], reach, dataset["parts"][0]["line"] if dataset["parts"] else use["line"])
+                )
     name = wanted.name or "the requested position"
     if misses and all(separation(place, wanted.position) > reach for place, reach, _ in misses):
         place, _, line = min(misses, key=lambda miss: separation(miss[0], wanted.position))
         other, apart = evidence.sources.at(place), separation(place, wanted.position)
         there = f", on {other.name}" if other and other.name != wanted.name else ""
         # Words that we could not read may place the region beside the source on purpose.
-        beside = apart < 2 and not evidence.understood and evidence.asks(r"north|south|east|west|away|beside|mirror|offset from|rim|hot ?spot|control")
-        yield Seen(f"The analysis is at RA {place[0]:.3f}, Dec {place[1]:.3f}{there}: {apart:.2f} deg from {name}.", line, grave(not beside))
+        beside = (
+            apart < 2
+            and not evidence.understood
+            and evidence.asks(r"north|south|east|west|away|beside|mirror|offset from|rim|hot ?spot|control")
+        )
+        yield Seen(
+            f"The analysis is at RA {place[0]:.3f}, Dec {place[1]:.3f}{there}: {apart:.2f} deg from {name}.",
+            line,
+            grave(not beside),
+        )
     elif not misses and evidence.loaded and (store := evidence.selection.store):
         runs = [store.runs[obs_id] for obs_id in evidence.loaded if obs_id in store.runs]
-        if runs and all(separation(run.pointing, wanted.position) > FIELD_OF_VIEW for run in runs) and evidence.selection.runs:
+        if (
+            runs
+            and all(separation(run.pointing, wanted.position) > FIELD_OF_VIEW for run in runs)
+            and evidence.selection.runs
+        ):
             yield Seen(f"None of the loaded runs points at {name}.", evidence.events("observations")[0]["line"])
 
 
 @check("request.runs", WHY, "Use exactly the requested runs. Ranges include both ends.")
 def runs(evidence: Evidence) -> Iterator[Seen]:
-    relevant = {part["obs_id"] for _, _, part in evidence.parts(_results_rest_on(evidence)) if isinstance(part["obs_id"], int)}
+    relevant = {
+        part["obs_id"] for _, _, part in evidence.parts(_results_rest_on(evidence)) if isinstance(part["obs_id"], int)
+    }
     used = relevant or evidence.loaded
     spans, skipped = evidence.stated("run_spans"), evidence.stated("skip_spans")
     if not used or not evidence.reading.text:
@@ -84,22 +106,40 @@ def runs(evidence: Evidence) -> Iterator[Seen]:
             listed &= set(evidence.selection.store.runs) if evidence.selection.store else used
         cut = any(evidence.stated(name) for name in ("zenith_min", "zenith_max", "first_runs", "pointing_radius"))
         missing = sorted((selected if cut else listed | selected) - used)
-        extra = sorted(run for run in relevant if not in_spans(run, spans) or (cut and run not in selected)) if listed or selected else []
+        extra = (
+            sorted(run for run in relevant if not in_spans(run, spans) or (cut and run not in selected))
+            if listed or selected
+            else []
+        )
         if missing:
-            yield Seen(f"The requested runs {listing(missing)} are not used; the script uses {listing(sorted(used))}.", line, grave(not open_ended))
+            yield Seen(
+                f"The requested runs {listing(missing)} are not used; the script uses {listing(sorted(used))}.",
+                line,
+                grave(not open_ended),
+            )
         if extra:
             yield Seen(f"Runs {listing(extra)} are used, but were not requested.", line, grave(not open_ended))
     elif selected and relevant and (wanted := evidence.selection.target):
         store = evidence.selection.store
         assert store is not None
-        cut = any(evidence.stated(n) for n in ("zenith_min", "zenith_max", "first_runs", "pointing_radius", "date_from", "date_to"))
+        cut = any(
+            evidence.stated(n)
+            for n in ("zenith_min", "zenith_max", "first_runs", "pointing_radius", "date_from", "date_to")
+        )
         close = {run.obs_id for run in evidence.selection.runs if cut or separation(run.pointing, wanted.position) < 2}
         if missing := sorted(close - used - set(evidence.without_off)):
-            binding = cut or evidence.asks(_EVERY_RUN) or evidence.stated("run_count") or (evidence.understood and not evidence.own_script)
+            binding = (
+                cut
+                or evidence.asks(_EVERY_RUN)
+                or evidence.stated("run_count")
+                or (evidence.understood and not evidence.own_script)
+            )
             message = f"Runs {listing(missing)} also cover {wanted.name or 'the target'}, but are not used."
             yield Seen(message, line, grave(binding and not open_ended))
         if cut and (extra := sorted(relevant & set(store.runs) - selected)):
-            yield Seen(f"Runs {listing(extra)} are used, but fail the requested selection.", line, grave(not open_ended))
+            yield Seen(
+                f"Runs {listing(extra)} are used, but fail the requested selection.", line, grave(not open_ended)
+            )
 
 
 @check(
@@ -113,7 +153,9 @@ def selection(evidence: Evidence) -> Iterator[Seen]:
     chosen, wanted = evidence.selection.runs, evidence.selection.target
     # An unstated search radius is the script's own choice, within reason.
     open_radius = wanted and not evidence.stated("pointing_radius") and not evidence.stated("run_spans")
-    fewest = [run for run in chosen if wanted and separation(run.pointing, wanted.position) < 1.9] if open_radius else chosen
+    fewest = (
+        [run for run in chosen if wanted and separation(run.pointing, wanted.position) < 1.9] if open_radius else chosen
+    )
     for item in evidence.reported:
         if item.quantity == "n_runs":
             low, high, value = float(len(fewest)), float(len(chosen)), float(item.value)
@@ -126,9 +168,18 @@ def selection(evidence: Evidence) -> Iterator[Seen]:
             value = item.value
         else:
             continue
-        more = open_radius and wanted and evidence.selection.store and len(evidence.selection.store.near(wanted.position, 5)) > len(chosen)
-        if value < low * 0.995 - item.rounding * (item.quantity == "livetime") or (value > high * 1.005 + item.rounding and not more):
-            yield Seen(f"{item}, but the index gives {high:.5g} for the {len(chosen)} runs that match the request.", item.line)
+        more = (
+            open_radius
+            and wanted
+            and evidence.selection.store
+            and len(evidence.selection.store.near(wanted.position, 5)) > len(chosen)
+        )
+        if value < low * 0.995 - item.rounding * (item.quantity == "livetime") or (
+            value > high * 1.005 + item.rounding and not more
+        ):
+            yield Seen(
+                f"{item}, but the index gives {high:.5g} for the {len(chosen)} runs that match the request.", item.line
+            )
 
 
 def _energy_fault(use: Event, e_min: float | None, e_max: float | None) -> str | None:
@@ -148,7 +199,11 @@ def _energy_fault(use: Event, e_min: float | None, e_max: float | None) -> str |
     safe_high = max((span(d, "safe") or (0, 0))[1] for d in datasets)
     too_wide = (e_min and low < e_min / (1.05 if low <= axis_low else step) * 0.999) or (e_max and high > e_max * step)
     starts_late = e_min and low > max(e_min, floor) * (1.05 if low <= axis_low else step) and not cut_by_mask
-    ends_early = e_max and high < min(e_max, 100) / (1.1 if high >= axis_high else step) and not high >= safe_high * 0.999 < axis_high * 0.99
+    ends_early = (
+        e_max
+        and high < min(e_max, 100) / (1.1 if high >= axis_high else step)
+        and not high >= safe_high * 0.999 < axis_high * 0.99
+    )
     if (too_wide and not use.get("at_end")) or starts_late or ends_early:
         return f"{low:.3g} to {high:.3g} TeV"
     return None
@@ -169,11 +224,18 @@ def energy_range(evidence: Evidence) -> Iterator[Seen]:
     e_min, e_max = evidence.reading.get("e_min"), evidence.reading.get("e_max")
     faults = [_energy_fault(use, e_min, e_max) for use in uses]
     # A range that the script also integrates over may have been meant for the flux alone.
-    for_flux = any(f.energies and math.isclose(f.energies[0], e_min or 0, rel_tol=0.01) and "flux" in f.name for f in evidence.facts)
+    for_flux = any(
+        f.energies and math.isclose(f.energies[0], e_min or 0, rel_tol=0.01) and "flux" in f.name
+        for f in evidence.facts
+    )
     if all(faults):
         asked = f"{e_min:g} to {e_max:g}" if e_min and e_max else f"above {e_min:g}" if e_min else f"below {e_max:g}"
         claimed = evidence.understood or any(wanted.e_min for wanted in evidence.wanted)
-        yield Seen(f"The request asks for {asked} TeV, but {faults[-1]} is used.", uses[-1]["line"], grave(claimed or not for_flux))
+        yield Seen(
+            f"The request asks for {asked} TeV, but {faults[-1]} is used.",
+            uses[-1]["line"],
+            grave(claimed or not for_flux),
+        )
 
 
 @check("request.regions", WHY, "Use the requested radii and background method.")
@@ -185,7 +247,10 @@ def regions(evidence: Evidence) -> Iterator[Seen]:
     correlation = [(event["correlation_radius"], event["line"]) for event in maps]
     found: dict[str, tuple[str, list[tuple[float, int | None]]]] = {
         "on_radius": ("ON radius", radii or correlation),
-        "circle": ("radius", radii + correlation if len(radii + correlation) and not evidence.asks("point(?:ed|ing)") else []),
+        "circle": (
+            "radius",
+            radii + correlation if len(radii + correlation) and not evidence.asks("point(?:ed|ing)") else [],
+        ),
         "correlation_radius": ("correlation radius", correlation),
         "ring_inner": ("inner ring radius", [(b["ring"][0], b["line"]) for b in backgrounds if "ring" in b]),
         "ring_outer": ("outer ring radius", [(b["ring"][1], b["line"]) for b in backgrounds if "ring" in b]),
@@ -193,24 +258,43 @@ def regions(evidence: Evidence) -> Iterator[Seen]:
     }
     for name, (words, values) in found.items():
         stated = evidence.stated(name)
-        if stated and values and not any(math.isclose(value, one, rel_tol=0.02) for value, _ in values for one in stated):
-            yield Seen(f"The {words} is {values[0][0]:.3g} deg, but the request asks for {stated[0]:g} deg.", values[0][1], grave(name != "circle" or evidence.understood or radii))
+        if (
+            stated
+            and values
+            and not any(math.isclose(value, one, rel_tol=0.02) for value, _ in values for one in stated)
+        ):
+            yield Seen(
+                f"The {words} is {values[0][0]:.3g} deg, but the request asks for {stated[0]:g} deg.",
+                values[0][1],
+                grave(name != "circle" or evidence.understood or radii),
+            )
     if not backgrounds:
         return
     line = backgrounds[0]["line"]
     methods = evidence.reading.cues & {"ring", "fov"} | ({"reflected"} if evidence.asks("reflected") else set())
     if methods and not methods & {background["method"] for background in backgrounds}:
-        yield Seen(f"The background is estimated by the {backgrounds[0]['method']} method, not by {listing(sorted(methods))}.", line)
+        yield Seen(
+            f"The background is estimated by the {backgrounds[0]['method']} method, not by {listing(sorted(methods))}.",
+            line,
+        )
     radius = evidence.reading.get("exclusion_radius")
     if (radius or "exclusion" in evidence.reading.cues) and radius != 0 and not any(b["masked"] for b in backgrounds):
         yield Seen("The request asks for an exclusion mask, but the background maker has none.", line)
     elif radius and (sizes := [b for b in backgrounds if b.get("excluded_radius") is not None]):
         if all(abs(b["excluded_radius"] - radius) > 0.1 * radius + b["mask_pixel"] for b in sizes):
             size = sizes[0]["excluded_radius"]
-            yield Seen(f"The exclusion mask reaches {size:.2f} deg from the target, not {radius:g} deg.", line, grave(size < radius))
+            yield Seen(
+                f"The exclusion mask reaches {size:.2f} deg from the target, not {radius:g} deg.",
+                line,
+                grave(size < radius),
+            )
     counts = [background["n_off"] for background in backgrounds if background.get("n_off")]
     if (n_off := evidence.reading.get("n_off_regions")) and counts and n_off not in counts:
-        yield Seen(f"{max(counts)} OFF regions are used, not {n_off}.", line, grave(min(counts) > n_off or not evidence.asks("at most|up to|max")))
+        yield Seen(
+            f"{max(counts)} OFF regions are used, not {n_off}.",
+            line,
+            grave(min(counts) > n_off or not evidence.asks("at most|up to|max")),
+        )
 
 
 def _source_models(evidence: Evidence) -> list[tuple[Event, Json]]:
@@ -231,14 +315,21 @@ def model(evidence: Evidence) -> Iterator[Seen]:
     stated = evidence.stated("spectral_model")
     absent = [name for name in stated if not tags & set(_MODELS[name])]
     # "Broken power law" or "power law, then with a cut-off" leave words that we cannot place.
-    qualified = not evidence.understood and re.search(r"broken|cut|curv|super|smooth|template", evidence.reading.rest, re.I)
+    qualified = not evidence.understood and re.search(
+        r"broken|cut|curv|super|smooth|template", evidence.reading.rest, re.I
+    )
     if absent and tags & known and not (qualified and absent == ["power_law"]):
-        yield Seen(f"The request asks for a {absent[0].replace('_', ' ')}, but the model is {listing(sorted(tags))}.", line)
+        yield Seen(
+            f"The request asks for a {absent[0].replace('_', ' ')}, but the model is {listing(sorted(tags))}.", line
+        )
     shapes = {model["spatial"] for _, model in models if "spatial" in model}
     asked_shapes = [name for name, pattern in _SHAPES.items() if evidence.asks(pattern)]
     asked_shapes = asked_shapes or (["Point"] if evidence.reading.get("containment") else [])
     if shapes and asked_shapes and not any(shape.startswith(name) for shape in shapes for name in asked_shapes):
-        yield Seen(f"The request asks for a {asked_shapes[0].lower()} source, but the model is {listing(sorted(shapes))}.", line)
+        yield Seen(
+            f"The request asks for a {asked_shapes[0].lower()} source, but the model is {listing(sorted(shapes))}.",
+            line,
+        )
     absorbed = any("EBL" in tag for tag in tags)
     without = evidence.asks(r"(?:no|without|ignor\w+|not)(?: \w+){0,2} EBL")
     if evidence.asks(r"\bEBL\b|intrinsic spectrum") and not without and tags <= known:
@@ -257,14 +348,29 @@ def parameters(evidence: Evidence) -> Iterator[Seen]:
     for name in ("index", "alpha", "beta"):
         same = [(use, p, frozen) for use, p, frozen in found if p["name"] == name]
         stated = evidence.stated(f"fixed.{name}")
-        if same and stated and not any(frozen and math.isclose(p["value"], value, abs_tol=1e-3) for _, p, frozen in same for value in stated):
+        if (
+            same
+            and stated
+            and not any(
+                frozen and math.isclose(p["value"], value, abs_tol=1e-3) for _, p, frozen in same for value in stated
+            )
+        ):
             use, p, frozen = same[-1]
-            yield Seen(f"{name} was to be fixed at {stated[0]:g}, but is {'fixed at' if frozen else 'free, and fitted to'} {p['value']:.3g}.", use["line"])
+            yield Seen(
+                f"{name} was to be fixed at {stated[0]:g}, but is {'fixed at' if frozen else 'free, and fitted to'} {p['value']:.3g}.",
+                use["line"],
+            )
         asked = any(w.quantity == name for w in evidence.wanted) or (name == "index" and evidence.stated("index_free"))
-        fixed_somehow = evidence.asks(r"\bfix|\bfroz|\bfreez|\bassum") and not evidence.stated("index_free") and not evidence.understood
+        fixed_somehow = (
+            evidence.asks(r"\bfix|\bfroz|\bfreez|\bassum")
+            and not evidence.stated("index_free")
+            and not evidence.understood
+        )
         curved = name == "alpha" and not any("LogParabola" in tag for _, model in models for tag in model["spectral"])
         if same and asked and not (stated or fixed_somehow or curved) and all(frozen for *_, frozen in same):
-            yield Seen(f"{name} is asked for, but is frozen at {same[0][1]['value']:.3g} and never fitted.", same[0][0]["line"])
+            yield Seen(
+                f"{name} is asked for, but is frozen at {same[0][1]['value']:.3g} and never fitted.", same[0][0]["line"]
+            )
     places = [(use, frozen) for use, p, frozen in found if p["name"] == "lon_0" and use["kind"] == "fit"]
     moves = evidence.reading.get("position_free")
     moves = True if moves is None and any(w.quantity in ("ra", "dec") and w.named for w in evidence.wanted) else moves
@@ -275,7 +381,9 @@ def parameters(evidence: Evidence) -> Iterator[Seen]:
         wanted = evidence.reading.get(setting)
         is_free = [any(m["type"] != "SkyModel" and p["name"] == name for m, p in free(fit)) for fit in cubes]
         if cubes and wanted is not None and wanted not in is_free:
-            yield Seen(f"The background {name} was to be {'free' if wanted else 'fixed'}, but is not.", cubes[-1]["line"])
+            yield Seen(
+                f"The background {name} was to be {'free' if wanted else 'fixed'}, but is not.", cubes[-1]["line"]
+            )
 
 
 @check("request.method", WHY, "Follow the request's stacking, binning and confidence level.")
@@ -283,16 +391,27 @@ def method(evidence: Evidence) -> Iterator[Seen]:
     fits = [fit for fit in evidence.fits if len(parts_of(fit)) > 1]
     stacked = [any(len(dataset["parts"]) > 1 for dataset in binned(fit)) for fit in fits]
     if fits and (stack := evidence.reading.get("stack")) is not None and stack not in stacked:
-        yield Seen(f"The runs were to be {'stacked' if stack else 'fitted jointly'}, but are {'fitted jointly' if stack else 'stacked'}.", fits[-1]["line"], grave(evidence.understood))
+        yield Seen(
+            f"The runs were to be {'stacked' if stack else 'fitted jointly'}, but are {'fitted jointly' if stack else 'stacked'}.",
+            fits[-1]["line"],
+            grave(evidence.understood),
+        )
     sizes = [(len(d["edges"]) - 1, p["line"]) for _, d, p in evidence.parts(evidence.fits) if "file" not in p]
     if sizes and (n_bins := evidence.reading.get("n_bins")) and all(size != n_bins for size, _ in sizes):
         yield Seen(f"The energy axis has {sizes[0][0]} bins, not {n_bins}.", sizes[0][1], "warning")
     limits = [event for event in evidence.events("estimate") if "norm_ul" in event.get("columns", ())]
     level = r"(\d(?:\.\d+)?)[ -]?(?:sigma|σ)|(\d\d(?:\.\d+)?) ?%"
-    asked = evidence.asks(rf"(?:{level})(?: \(?(?:CL|C\.L\.|confidence(?: level)?)\)?)?(?: [\w-]+){{0,2}} (?:upper limits?|ULs?\b)")
+    asked = evidence.asks(
+        rf"(?:{level})(?: \(?(?:CL|C\.L\.|confidence(?: level)?)\)?)?(?: [\w-]+){{0,2}} (?:upper limits?|ULs?\b)"
+    )
     asked = asked or evidence.asks(rf"(?:upper limits?|\bULs?\b)[^.;]{{0,60}}?\b(?:at|with) (?:{level})")
     if limits and asked:
         probability = float(asked[2] or 50) / 100
-        allowed = [float(asked[1])] if asked[1] else [NormalDist().inv_cdf(p) for p in (probability, (1 + probability) / 2)]
+        allowed = (
+            [float(asked[1])] if asked[1] else [NormalDist().inv_cdf(p) for p in (probability, (1 + probability) / 2)]
+        )
         if not any(math.isclose(event["n_sigma_ul"], sigma, rel_tol=0.035) for event in limits for sigma in allowed):
-            yield Seen(f"The upper limit is for {limits[0]['n_sigma_ul']:g} sigma, but the request says \"{asked[0]}\".", limits[0]["line"])
+            yield Seen(
+                f'The upper limit is for {limits[0]["n_sigma_ul"]:g} sigma, but the request says "{asked[0]}".',
+                limits[0]["line"],
+            )

@@ -32,7 +32,7 @@ def _use(kind: str, datasets: Any, predict: bool = False, look: bool = False, **
 
 
 def _before_fit(call: Call) -> dict[int, list[float]]:
-    models = models_of(call.argument(0, "datasets"))
+    models = models_of(call.argument(0, "datasets", []))
     return {identity(p): [float(p.value), float(p.error)] for model in models for p in model.parameters}
 
 

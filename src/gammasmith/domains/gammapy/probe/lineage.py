@@ -196,7 +196,10 @@ def exposed_sources(dataset: Any, exclusion: Any, background: Any) -> dict[str, 
     geom = dataset._geom
     image = geom.to_image()
     valid = np.broadcast_to(safe(dataset), geom.data_shape) & np.isfinite(background)
-    counts, model = (np.where(valid, cube, 0).reshape(-1, *image.data_shape).sum(axis=0) for cube in (dataset.counts.data, background))
+    counts, model = (
+        np.where(valid, cube, 0).reshape(-1, *image.data_shape).sum(axis=0)
+        for cube in (dataset.counts.data, background)
+    )
     sky = image.get_coord(frame="icrs")
     allowed = np.ones(image.data_shape, bool)
     if exclusion is not None:
@@ -250,7 +253,11 @@ def before_stack(call: Call) -> list[Part]:
     own = settled(first)
     if first.counts is not None and first.mask_safe is not None:
         # `stack` masks the dataset that is added, never the one that it is added to.
-        stray = per_bin(first.counts.data * (~safe(first) & safe(other)), first._geom) if first._geom == other._geom else None
+        stray = (
+            per_bin(first.counts.data * (~safe(first) & safe(other)), first._geom)
+            if first._geom == other._geom
+            else None
+        )
         if stray is not None and stray.any() and own:
             own[0] = {**own[0], "unmasked": {"line": log.line(), "edges": edges(first._geom), "counts": stray}}
     return own + settled(other)

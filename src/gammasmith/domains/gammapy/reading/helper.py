@@ -29,13 +29,19 @@ class Option:
 
 _KINDS = [
     Option("spectrum", "flux and energy spectrum", r"bright(?:ness)?|steep(?:ness)?|hard|soft|faint|luminous|shape"),
-    Option("significance", "whether the source is detected", r"visible|signal|strong(?:ly)?|seen|sigmas?|show up|stands? out"),
+    Option(
+        "significance",
+        "whether the source is detected",
+        r"visible|signal|strong(?:ly)?|seen|sigmas?|show up|stands? out",
+    ),
     Option("map", "image of the sky", r"sky|picture|photo|view|field|surroundings|neighbou?rhood|look like"),
     Option("selection", "list of the observations", r"coverage|inventory|overview|summary|summari[sz]e|log"),
 ]
 _ANGLES = [
     Option("on_radius", "radius of the source region", r"patch|spot|disc|window|collect|integrat\w+|sum|cut|size"),
-    Option("exclusion_radius", "radius kept out of the background", r"veto\w*|away|clear|blank\w*|guard|mask\w*|exclu\w+"),
+    Option(
+        "exclusion_radius", "radius kept out of the background", r"veto\w*|away|clear|blank\w*|guard|mask\w*|exclu\w+"
+    ),
     Option("pointing_radius", "distance for selecting runs", r"near(?:by)?|close|vicinity|closer"),
     Option("width", "width of the map", r"wide|across|side|spann\w+|square"),
     Option("pixel", "pixel size", r"grid|resolution|cells?|steps?|binn\w+"),

@@ -124,7 +124,7 @@ _SWITCHES: list[tuple[str, Any, str]] = [
 ]  # fmt: skip
 
 _CUES = {
-    "exclusion": rf"\bexclusion(?: (?:mask|region)s?)?|\b(?:exclud(?:e|ing)|mask(?:ing)?(?: out)?) (?=the (?:source|target))|\b(?:source|target) (?:excluded|masked)",
+    "exclusion": r"\bexclusion(?: (?:mask|region)s?)?|\b(?:exclud(?:e|ing)|mask(?:ing)?(?: out)?) (?=the (?:source|target))|\b(?:source|target) (?:excluded|masked)",
     "reflected": rf"\bas many(?: reflected)?(?: off)? regions as (?:fit|possible)|\breflected(?:[ -](?:off|regions?|{_BKG}))*|\bon[/-]off\b|\boff regions\b|\b1-?d\b",
     "ring": rf"\bring(?:[ -]{_BKG})?\b|\bacceptance from the {_BKG} model",
     "fov": rf"(?:\b(?:scal|normali[sz])(?:e|ed|ing) (?:the )?)?\b(?:fov|field[ -]of[ -]view) {_BKG}(?: {_EACH_RUN})?",
@@ -132,7 +132,7 @@ _CUES = {
     "map": r"\b(?:(?:significance|excess|sky)[ -]?)?(?:maps?|images?)\b|\bskymap\b",
     "spectrum": r"\b(?:spectrum|spectral(?! (?:index|slope))|spektrum|sed)\b",
     "significance": r"\b(?:detected|detection(?! significance)|detect|significant(?:ly)?|signifikanz|how many sigmas?)\b",
-    "selection": rf"\b(?:list|which)(?=(?: (?:all|the|of|\0+))* (?:runs|observations))|\brun (?:list|selection)\b",
+    "selection": r"\b(?:list|which)(?=(?: (?:all|the|of|\0+))* (?:runs|observations))|\brun (?:list|selection)\b",
     "state": r"\b(?:flare|flaring|(?:low|high|quiescent|steady)[ -]state|night)\b",
     "": r"\bli(?: ?& ?| and |[ /-])?ma\b(?: 1983)?|\bdead[ -]?time[ -]corrected|\bcorrected for dead[ -]?time|\btotzeitkorrigiert|\bnatural log(?:arithm)?\b"
     rf"|\b(?:time-)?averaged?(?=[ \0]*(?:spectrum|flux|energy flux))|\b{_BKG}[ -]subtract(?:ed|ion)\b|\bhas to be\b|\bcombined\b",
@@ -144,17 +144,23 @@ def read_settings(reading: Reading) -> None:
     for name, parse, patterns in _NUMBERS:
         for match in (match for pattern in patterns for match in reading.take(pattern)):
             reading.state(name, parse(match[1]))
-    for match in reading.take(rf"\b(?:ring[ -])?(?:width|thickness){IS}({ANGLE})" if "ring_inner" in reading.values else "(?!)"):
+    for match in reading.take(
+        rf"\b(?:ring[ -])?(?:width|thickness){IS}({ANGLE})" if "ring_inner" in reading.values else "(?!)"
+    ):
         reading.state("ring_outer", round(reading.values["ring_inner"][0] + _angle(match[1]), 10))
     # "The amplitude at 1 TeV" and "a power law at 1 TeV" both fix the reference energy.
-    for match in reading.find(rf"\b(?:amplitude|normali[sz]ation|{_POWER_LAW}(?: fit)?|parabola)(?: at | \(|, )({ENERGY})(?! ?(?:-|to|and|up|or)\b)"):
+    for match in reading.find(
+        rf"\b(?:amplitude|normali[sz]ation|{_POWER_LAW}(?: fit)?|parabola)(?: at | \(|, )({ENERGY})(?! ?(?:-|to|and|up|or)\b)"
+    ):
         reading.cut(*match.span(1))
         reading.state("reference", _energy(match[1]))
     for match in reading.find(rf"point(?:[ -]like)? source, ({ANGLE})(?=[,.;]|$)"):
         reading.cut(*match.span(1))
         reading.state("circle", _angle(match[1]))
     # A model that is being replaced is not a second model.
-    reading.take(rf"\b(?:instead of|rather than|in place of) (?:an? |the )?(?:plain |simple )?(?:{_POWER_LAW}|log[ -]?parabola)\b")
+    reading.take(
+        rf"\b(?:instead of|rather than|in place of) (?:an? |the )?(?:plain |simple )?(?:{_POWER_LAW}|log[ -]?parabola)\b"
+    )
     for name, value, pattern in _SWITCHES:
         if reading.take(pattern):
             reading.state(name, value)
@@ -172,7 +178,10 @@ def _read_shapes(reading: Reading) -> None:
         if float(match[1]) == float(match[2]):  # maps are square
             reading.cut(*match.span())
             reading.state("width", float(match[1]))
-    for pattern in (rf"(?P<a>{ANGLE}(?:[ -]wide)?)(?= (?:sky )?{_MAP}\b)", rf"\b{_MAP}(?P<a> (?:width|size){IS}{ANGLE}| (?:of )?{ANGLE} (?:wide|across))"):
+    for pattern in (
+        rf"(?P<a>{ANGLE}(?:[ -]wide)?)(?= (?:sky )?{_MAP}\b)",
+        rf"\b{_MAP}(?P<a> (?:width|size){IS}{ANGLE}| (?:of )?{ANGLE} (?:wide|across))",
+    ):
         for match in reading.find(pattern):
             reading.cut(*match.span("a"))
             reading.state("width", _angle(match["a"]))
@@ -197,6 +206,9 @@ def read_energies(reading: Reading) -> None:
         low, high = energies(re.sub(r"<=? ?e ?<=?", " ", match[0], flags=re.IGNORECASE))
         reading.state("e_min", low)
         reading.state("e_max", high)
-    for name, pattern in (("e_min", rf"(?:{ABOVE}|\bstarting (?:at|from)|\bfrom) ?({ENERGY})(?: up(?:wards?)?\b)?"), ("e_max", rf"{BELOW} ?({ENERGY})")):
+    for name, pattern in (
+        ("e_min", rf"(?:{ABOVE}|\bstarting (?:at|from)|\bfrom) ?({ENERGY})(?: up(?:wards?)?\b)?"),
+        ("e_max", rf"{BELOW} ?({ENERGY})"),
+    ):
         for match in reading.take(pattern):
             reading.state(name, _energy(match[1]))

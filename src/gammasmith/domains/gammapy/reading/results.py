@@ -16,7 +16,8 @@ _VERB = rf"\b(?:({_FORMAL})|(?:give|tell|show)(?: me| us)?|print|quote|provide|w
 _KEY = r"[A-Za-z][A-Za-z0-9_]{0,63}"
 _NOTE = r"[(\[]((?:[^()\[\]]|\([^()]*\))*)[)\]]"
 _ITEM = re.compile(
-    rf"(?:(?P<lead>.*\S) as (?:key )?)?[\"']?(?P<key>{_KEY})[\"']?(?: ?{_NOTE}| in (?P<unit>[^()]+?))?(?: please| only)?", re.I
+    rf"(?:(?P<lead>.*\S) as (?:key )?)?[\"']?(?P<key>{_KEY})[\"']?(?: ?{_NOTE}| in (?P<unit>[^()]+?))?(?: please| only)?",
+    re.I,
 )
 _BAND = rf"(?:{ENERGY_RANGE}|{ABOVE} ?{ENERGY})"
 _ERROR = r"(?:err(?:or)?|unc(?:ertainty)?|stat ?err)"
@@ -34,7 +35,9 @@ _DESCRIPTIONS = {
 def _split(text: str, start: int) -> list[tuple[int, int]]:
     """The items of the list that begins at `start`, up to the end of the sentence."""
     spans, depth, first = [], 0, start
-    for match in re.finditer(r"[(\[]|[)\]]|[,;] (?:and |und )?|,(?=[a-z])| (?:and|und|&|plus) |[.?!](?= |$)|$", text[start:]):
+    for match in re.finditer(
+        r"[(\[]|[)\]]|[,;] (?:and |und )?|,(?=[a-z])| (?:and|und|&|plus) |[.?!](?= |$)|$", text[start:]
+    ):
         mark, at = match[0], start + match.start()
         depth += (mark in ("(", "[")) - (mark in (")", "]"))
         between = mark == " and " and re.search(r"between [\d.]+ ?\w*$", text[first:at])
@@ -148,7 +151,12 @@ def read_keys(reading: Reading) -> None:
             is_known = meaning(key)["quantity"] is not None
             has_unit = any(parse_unit(part) is not None for part in note.split(",") if part)
             in_list = start in starts and all_keys and (starts[start] or any("_" in i["key"] for _, i in items if i))
-            if "_" in key or is_known or (key.lower() not in HARMLESS and (has_unit or in_list)) or (key == "a" and in_list):
+            if (
+                "_" in key
+                or is_known
+                or (key.lower() not in HARMLESS and (has_unit or in_list))
+                or (key == "a" and in_list)
+            ):
                 found.append(_named(key, [item["lead"] or "", note], reading))
                 reading.cut(*span)
         reading.wanted += _share_units(found)
@@ -179,7 +187,10 @@ _QUESTIONS = {
 def read_mentions(reading: Reading) -> None:
     """Quantities asked for in plain words. They lend their energies to a key that has none."""
     mentions = [
-        Wanted(key=name, quantity=name) for pattern, names in _QUESTIONS.items() if reading.take(pattern) for name in names
+        Wanted(key=name, quantity=name)
+        for pattern, names in _QUESTIONS.items()
+        if reading.take(pattern)
+        for name in names
     ]
     for name, quantity in QUANTITIES.items():
         # "non" and "on time" are ordinary words, and a "significance map" is not a number.
@@ -221,7 +232,9 @@ def _context(reading: Reading, match: re.Match[str], name: str) -> dict[str, Any
     # A flux's range may follow its source, but not a word that starts another thought.
     gap = r"(?:[ \0(]|\b(?:of|the|for|in|from|its|range|band|energy|integrated|source|nebula|is|there)\b)*?"
     if name in (*BANDS, *POINTS):
-        before = re.search(rf"({_BAND})(?:[ \0]|integral|photon|averaged?)*$", reading.rest[first : match.start()], re.I)
+        before = re.search(
+            rf"({_BAND})(?:[ \0]|integral|photon|averaged?)*$", reading.rest[first : match.start()], re.I
+        )
         after = re.match(rf"{gap}(?:({_BAND})|\bat ({ENERGY}))", reading.rest[match.end() : last], re.I)
         if after and (after[2] or name in BANDS):
             fields |= _band(after[1]) if after[1] else {"energy": energies(after[2])[0]}
@@ -229,7 +242,10 @@ def _context(reading: Reading, match: re.Match[str], name: str) -> dict[str, Any
         elif before and name in BANDS:
             fields |= _band(before[1])
             reading.cut(first + before.start(1), first + before.end(1))
-    for unit in re.finditer(r"(?:\bin (?:units of )?|[(\[])((?:[^()\[\]\0]|\([^()]*\))+?)(?=[)\]\0]| (?:and|for|of|from|with|between|above|on)\b|$)", reading.rest[match.end() : last]):
+    for unit in re.finditer(
+        r"(?:\bin (?:units of )?|[(\[])((?:[^()\[\]\0]|\([^()]*\))+?)(?=[)\]\0]| (?:and|for|of|from|with|between|above|on)\b|$)",
+        reading.rest[match.end() : last],
+    ):
         parsed = parse_unit(unit[1])
         kinds = (*BANDS, *POINTS) if name in BANDS else (name,)
         if parsed is not None and any(factor(parsed, QUANTITIES[kind].unit) for kind in kinds):

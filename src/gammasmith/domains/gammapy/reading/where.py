@@ -6,7 +6,17 @@ import calendar
 import re
 from datetime import date, timedelta
 
-from gammasmith.domains.gammapy.reading.text import ABOVE, ANGLE, ANGLE_RANGE, BELOW, COUNT, IS, Reading, angles, to_count
+from gammasmith.domains.gammapy.reading.text import (
+    ABOVE,
+    ANGLE,
+    ANGLE_RANGE,
+    BELOW,
+    COUNT,
+    IS,
+    Reading,
+    angles,
+    to_count,
+)
 from gammasmith.domains.gammapy.reading.vocabulary import HARMLESS
 from gammasmith.domains.gammapy.sky import from_galactic, separation
 from gammasmith.domains.gammapy.sources import Sources
