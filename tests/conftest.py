@@ -37,6 +37,12 @@ def _missing(reason):
 
 
 @pytest.fixture
+def missing():
+    """Skips a test whose prerequisite is absent, except in CI, where nothing may be skipped."""
+    return _missing
+
+
+@pytest.fixture
 def hess(isolated, monkeypatch):
     """The public H.E.S.S. data, with GAMMAPY_DATA set to the folder above."""
     if not (DATA / "hess-dl3-dr1").is_dir():
@@ -91,7 +97,14 @@ class Server:
     def completion(text, finish="stop", **usage):
         choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": finish}
         usage = {"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 120, **usage}
-        return {"id": "1", "object": "chat.completion", "created": 1, "model": "scripted", "choices": [choice], "usage": usage}
+        return {
+            "id": "1",
+            "object": "chat.completion",
+            "created": 1,
+            "model": "scripted",
+            "choices": [choice],
+            "usage": usage,
+        }
 
     def scripts(self, *sources):
         self.replies = [f"```python\n{source}\n```" for source in sources]
@@ -114,7 +127,9 @@ def cli():
     """Runs the real command. With --json, `.json` is all of its standard output, parsed."""
 
     def run(*arguments):
-        done = subprocess.run([sys.executable, "-m", "gammasmith", *map(str, arguments)], capture_output=True, text=True)
+        done = subprocess.run(
+            [sys.executable, "-m", "gammasmith", *map(str, arguments)], capture_output=True, text=True
+        )
         assert "Traceback" not in done.stderr
         done.json = json.loads(done.stdout) if "--json" in arguments else None
         return done

@@ -115,7 +115,8 @@ class Loop:
     def _try(self, script: str | Failure, folder: str) -> Attempt:
         number, run = len(self.drafts) + 1, self.task.run
         if isinstance(script, Failure):
-            script, attempt = "", Attempt(failure=script)
+            attempt = Attempt(failure=script)
+            script = ""
         else:
             run.event("run", f"Attempt {number}: running the script")
             attempt = self.execute(script, folder, composed=self.route == "plan")

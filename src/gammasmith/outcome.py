@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gammasmith import __version__
 from gammasmith.loop import Loop
-from gammasmith.records import FORMAT, Attempt, Finding, Result, Seconds, Status
+from gammasmith.records import FORMAT, Attempt, Finding, Result, Seconds, Status, Usage
 from gammasmith.report import write_report
 from gammasmith.texts import count, one_line
 
@@ -68,12 +68,12 @@ def conclude(loop: Loop, ending: tuple[Status, str] | None) -> Result:
         cross_check=loop.cross_check,
         robustness=loop.robustness,
         simulated=bool(brief and brief.simulated),
-        script=script and str(script),
+        script=str(script) if script else None,
         files=[str(file) for file in files],
         report=str(run.path / "report.html"),
         run_dir=str(run.path),
-        model=model and model.answered_as,
-        **({"usage": model.usage} if model else {}),
+        model=model.answered_as if model else None,
+        usage=model.usage if model else Usage(),
     )
     provenance = {"format": FORMAT, "gammasmith": __version__, "sandbox": task.sandbox.kind}
     provenance |= {"seed": task.settings.seed, "model": result.model, **loop.domain.provenance()}

@@ -60,7 +60,7 @@ class Sandbox:
             stopped = stopped or _over_disk(scratch, job.limits)
             flooded = stopped and stopped[0] == "DiskLimit"
             copies, ignored = ([], []) if flooded or work.is_symlink() else copy_outputs(work, outputs, job.files)
-            collected = {n: content for n in job.collect if (content := read_regular(home, n)) is not None}
+            collected = {n: data for n in job.collect if (data := read_regular(home, n)) is not None}
             return Execution(process.returncode, log, seconds, stopped, copies, ignored, collected)
 
 

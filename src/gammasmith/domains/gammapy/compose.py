@@ -31,8 +31,26 @@ _IMPORTS = {
     ],
     "regions": ["CircleSkyRegion"],
 }
+_METHODS = {
+    "significance": " (Li & Ma, runs summed)",
+    "spectrum": " (forward folding, reflected background)",
+    "ring_map": " (Li & Ma, top-hat kernel, acceptance from the background model)",
+    "fit3d": " (background model scaled per run outside the exclusion mask)",
+}
 _UNITS = dict.fromkeys(("e_min", "e_max", "reference"), "TeV") | dict.fromkeys(
-    ["pointing_radius", "zenith_min", "zenith_max", "on_radius", "exclusion_radius", "width", "pixel", "offset_max", "ring_inner", "ring_outer", "correlation_radius"],
+    [
+        "pointing_radius",
+        "zenith_min",
+        "zenith_max",
+        "on_radius",
+        "exclusion_radius",
+        "width",
+        "pixel",
+        "offset_max",
+        "ring_inner",
+        "ring_outer",
+        "correlation_radius",
+    ],
     "deg",
 )
 
@@ -153,7 +171,7 @@ def plan_settings(plan: Plan, reading: Reading, selected: list[int]) -> list[Set
     stated |= {"target"} if reading.sources or "position" in stated else set()
     for name, setting in (("run_spans", "runs"), ("files", "plot"), ("bins_per_decade", "n_bins")):
         stated |= {setting} if name in stated else set()
-    values = {**dict(plan), "runs": selected, "analysis": ANALYSES[plan.analysis]}
+    values = {**dict(plan), "runs": selected, "analysis": ANALYSES[plan.analysis] + _METHODS.get(plan.analysis, "")}
     settings = [
         Setting(
             name=name,

@@ -85,7 +85,10 @@ class GammapyDomain:
                 left_over = helper.review(model, self.task.requests, settings)
         if model:
             model.close()
-        stored = {"format": PLAN_FORMAT, "plan": self.plan and self.plan.model_dump(mode="json", exclude_none=True)}
+        stored: dict[str, Any] = {
+            "format": PLAN_FORMAT,
+            "plan": self.plan and self.plan.model_dump(mode="json", exclude_none=True),
+        }
         stored |= {"settings": [setting.model_dump() for setting in settings], "left_over": left_over}
         notes = [
             Finding(check="plan.read-by-model", severity="note", message=f"The model read '{s.name}' as {s.value}.")
@@ -209,7 +212,7 @@ class GammapyDomain:
         same = [w.key for w in wanted if (w.quantity, w.is_error) == (mine.quantity, mine.is_error)]
         name = key if key in others else same[0] if len(same) == 1 and mine.band is None else None
         other = others.get(name or "")
-        scale = other and convert(1, other.unit, value.unit or other.unit)
+        scale = convert(1, other.unit, value.unit or other.unit) if other else None
         if other is None or scale is None or other.value is None or value.value is None:
             return None
         number, error = other.value if scale == 1 else other.value * scale, other.error and other.error * scale

@@ -168,7 +168,8 @@ def make_plan(reading: Reading, selection: Selection, sources: Sources, folder: 
     wanted = _results(analysis, reading, fields, fixed, left)
     if left:
         return None, left
-    target = selection.target and Circle(name=selection.target.name, ra=selection.target.ra, dec=selection.target.dec)
+    source = selection.target
+    target = Circle(name=source.name, ra=source.ra, dec=source.dec) if source else None
     plot = files[0] if files else f"{_PLOTS[analysis]}.png"
     return Plan(
         analysis=analysis, store=folder, target=target, fixed=fixed or None, plot=plot, wanted=wanted, **fields

@@ -23,7 +23,8 @@ from gammasmith.texts import decode, one_line
 MAX_RESULTS_BYTES, MAX_RESULTS = 2**20, 500
 _NUMBER = r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|nan\b|inf\b)"
 _PRINTED = re.compile(
-    rf"(?:^|(?<=[=:<~≈])|(?<=\bis)|(?<=\bof)) *[(\[]*(?:<Quantity |np\.float\d\d\()?(?P<value>{_NUMBER})(?![\d:]|\.\d|-\d)[\])]?"
+    r"(?:^|(?<=[=:<~≈])|(?<=\bis)|(?<=\bof)) *[(\[]*(?:<Quantity "
+    rf"|np\.float\d\d\()?(?P<value>{_NUMBER})(?![\d:]|\.\d|-\d)[\])]?"
     rf"(?: *(?:\+/?-|±) *(?P<error>{_NUMBER}))?\)?",
     re.IGNORECASE,
 )
@@ -144,7 +145,7 @@ def from_text(text: str, line: int | None, order: int) -> Iterator[Reported]:
         value, error = match["value"], match["error"]
         number = int(value) if re.fullmatch(r"[+-]?\d{1,15}", value) else float(value)
         yield Reported(
-            one_line(f"{heading}: {label}" if heading else label, 100), number, error and float(error), unit,
+            one_line(f"{heading}: {label}" if heading else label, 100), number, float(error) if error else None, unit,
             _rounding(value) if math.isfinite(number) else 0,
             _rounding(error) if error and math.isfinite(float(error)) else 0, line, order,
         )  # fmt: skip

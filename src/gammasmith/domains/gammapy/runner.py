@@ -83,6 +83,7 @@ def run_script(
     interpreter = analysis_interpreter(settings.python)
     probe = {f"probe/{path.name}": path.read_bytes() for path in Path(__file__).with_name("probe").glob("*.py")}
     config = {**config, "seed": settings.seed, "data": [str(path) for path in readable]}
+    config["like_notebook"] = task.own_script and "display" in script
     fixed = {"MPLBACKEND": "Agg", "PYTHONHASHSEED": str(settings.seed), "PYTHONUNBUFFERED": "1"}
     # Gammapy gains nothing from threads, and they would fight over cores with parallel runs.
     fixed |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")

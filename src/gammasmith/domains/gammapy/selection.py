@@ -55,7 +55,8 @@ def refuse_contradictions(reading: Reading, understood: bool) -> None:
         if get(low) is not None and get(high) is not None and (understood or low == "e_min"):
             if get(low) > get(high) or (get(low) == get(high) and low != "date_from"):
                 raise Refusal(
-                    f"The request contradicts itself: the {what.format(get(low), get(high))} is empty. Give the lower end first."
+                    f"The request contradicts itself: the {what.format(get(low), get(high))} "
+                    "is empty. Give the lower end first."
                 )
     for wanted in reading.wanted:
         if wanted.e_min is not None and wanted.e_max is not None and wanted.e_min >= wanted.e_max:
@@ -158,7 +159,8 @@ def select(reading: Reading, inventory: Inventory, sources: Sources, understood:
     if (claimed := reading.get("run_count")) and claimed != len(runs):
         if understood and (claimed > len(runs) or spans):
             raise Refusal(
-                f"The request speaks of {count(claimed, 'run')}, but it selects {len(runs)}: {listing(r.obs_id for r in runs)}."
+                f"The request speaks of {count(claimed, 'run')}, but it selects "
+                f"{len(runs)}: {listing(r.obs_id for r in runs)}."
             )
         left_over.append(f"which {claimed} of the {len(runs)} runs")
     if runs and certain:
@@ -217,7 +219,8 @@ def _refuse_energies(reading: Reading, store: Store, runs: list[Run], understood
         if outside or far:
             band = f"{first:g} to {last:g}" if first and last else f"above {first:g}" if first else f"below {last:g}"
             raise Refusal(
-                f"The energies asked for ({band} TeV) lie outside the IRFs' valid range. {held}. Choose energies inside it."
+                f"The energies asked for ({band} TeV) lie outside the IRFs' valid "
+                f"range. {held}. Choose energies inside it."
             )
 
 

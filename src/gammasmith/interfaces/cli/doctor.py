@@ -17,7 +17,10 @@ def _sandbox(settings: "Settings") -> str:
     from gammasmith.sandbox.isolation import CURES
 
     kind, limits = choose_sandbox(settings.sandbox), Limits()
-    text = f"{kind}: no network, no keys, no home folder, data read-only; {settings.timeout:g} s, {settings.memory_mb} MB, "
+    text = (
+        f"{kind}: no network, no keys, no home folder, data read-only; "
+        f"{settings.timeout:g} s, {settings.memory_mb} MB, "
+    )
     text += f"{limits.processes} processes, {limits.log_mb} MB of log, {limits.disk_mb} MB of files"
     if reason := why_unavailable("bubblewrap"):
         text += f". bubblewrap is stronger, but {reason}: {CURES['bubblewrap']}"

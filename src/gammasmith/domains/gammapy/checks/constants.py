@@ -11,8 +11,12 @@ from itertools import islice, product
 from typing import Any
 
 _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
-    ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv, ast.Pow: operator.pow,
-}  # fmt: skip
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.Pow: operator.pow,
+}
 _PASS_THROUGH = ("float", "int", "round", "abs", "float64", "float32", "Quantity", "array")
 _OWN_VALUE = ("to", "to_value", "item", "value")
 MAX_DEPTH, MAX_VALUES = 8, 30

@@ -95,7 +95,8 @@ def source_in_model(evidence: Evidence) -> Iterator[Seen]:
 @check(
     "estimator.lost-runs",
     "LightCurveEstimator uses only datasets that lie wholly inside a time bin, and skips the rest silently.",
-    "Split the observations with select_time before the reduction, or make the bins hold whole runs. Do not stack first.",
+    "Split the observations with select_time before the reduction, or make "
+    "the bins hold whole runs. Do not stack first.",
 )
 def lost_runs(evidence: Evidence) -> Iterator[Seen]:
     for event in evidence.events("estimate"):

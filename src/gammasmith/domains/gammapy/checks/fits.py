@@ -37,7 +37,8 @@ def not_attached(evidence: Evidence) -> Iterator[Seen]:
             wanted = [wanted] if isinstance(wanted, str) else wanted
             if not set(wanted) & {*names, *event["to"]} and set(event["to"]) & names:
                 yield Seen(
-                    f"The model '{model}' is for the dataset {listing(wanted)}, but was given to {listing(event['to'])}.",
+                    f"The model '{model}' is for the dataset {listing(wanted)}, "
+                    f"but was given to {listing(event['to'])}.",
                     event["line"],
                 )
     for fit in evidence.fits:
@@ -157,7 +158,10 @@ def unconstrained(evidence: Evidence) -> Iterator[Seen]:
         counts, background = (sum(sum(dataset[name]) for dataset in on_off) for name in ("counts", "background"))
         serious = len(models) == 1 and not _one_of_many(evidence) and len(evidence.fits) < 4
         if loose and on_off and counts - background < 2 * math.sqrt(background + 1):
-            message = f"The source is not detected ({counts - background:.0f} excess over {background:.0f} background counts), yet its {loose[0]['name']} is free."
+            message = (
+                f"The source is not detected ({counts - background:.0f} excess over {background:.0f} "
+                f"background counts), yet its {loose[0]['name']} is free."
+            )
             yield Seen(message, fit["line"], grave(serious))
         elif wild := [p for p in loose if p["name"] in ("index", "alpha") and p["error"] > 1]:
             yield Seen(

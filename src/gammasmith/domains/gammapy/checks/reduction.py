@@ -145,7 +145,10 @@ def background(evidence: Evidence) -> Iterator[Seen]:
                 counts, model = dataset["field"]["empty"]
                 if model and abs(counts - model) > max(5 * math.sqrt(model), 0.05 * model):
                     simulated = evidence.selection.store and evidence.selection.store.simulated
-                    message = f"The background model was never normalised: away from sources, counts are {counts / model:.2f} times the model."
+                    message = (
+                        "The background model was never normalised: away from sources, counts "
+                        f"are {counts / model:.2f} times the model."
+                    )
                     yield Seen(
                         message,
                         use["line"],
@@ -192,14 +195,18 @@ def psf_leakage(evidence: Evidence) -> Iterator[Seen]:
         if part["containment"] and shapes and dataset["has_psf"]:
             yield Seen("PSF leakage is corrected twice: in the exposure, and by the model's PSF.", part["line"])
         elif part["containment"] and extended and (known or stated is False):
-            message = f"A point-source containment correction is applied to {known.name if known else 'a source'}, which is taken as extended."
+            message = (
+                "A point-source containment correction is applied to "
+                f"{known.name if known else 'a source'}, which is taken as extended."
+            )
             yield Seen(message, part["line"], grave(radius < 0.25 or stated is False))
         elif not (part["containment"] or extended or by_hand or (shapes and dataset["has_psf"])):
             contained = part.get("contained", 0.7 if radius < 0.15 else 1)
             share = f"only about {round(contained, 1):.0%}" if "contained" in part else "only a part"
             if contained < 0.95:
                 yield Seen(
-                    f"The {radius:.3g} deg ON region holds {share} of a point source, and containment is not corrected.",
+                    f"The {radius:.3g} deg ON region holds {share} of a point "
+                    "source, and containment is not corrected.",
                     part["line"],
                     grave(contained < 0.9),
                 )
@@ -244,7 +251,8 @@ def true_energy(evidence: Evidence) -> Iterator[Seen]:
         if total and (blind or lost / total > 0.02):
             line, true, used = where
             yield Seen(
-                f"The true-energy axis ({true[0]:.3g} to {true[-1]:.3g} TeV) is too narrow for {used[0]:.3g} to {used[1]:.3g} TeV: "
+                f"The true-energy axis ({true[0]:.3g} to {true[-1]:.3g} TeV) is too "
+                f"narrow for {used[0]:.3g} to {used[1]:.3g} TeV: "
                 f"about {lost / total:.0%} of the source's counts come from outside it.",
                 line,
                 grave(blind or lost / total > 0.05),
@@ -273,7 +281,10 @@ def threshold(evidence: Evidence) -> Iterator[Seen]:
                     below[part["obs_id"]] = lowest, part["threshold"]
         if below:
             lowest, limit = min(below.values(), key=lambda pair: pair[0] / pair[1])
-            message = f"Runs {listing(below)} are used from {lowest:.3g} TeV, below their safe threshold (up to {limit:.3g} TeV)."
+            message = (
+                f"Runs {listing(below)} are used from {lowest:.3g} TeV, below "
+                f"their safe threshold (up to {limit:.3g} TeV)."
+            )
             yield Seen(message, use["line"], grave(lowest < 0.75 * limit or True in evidence.stated("safe_range")))
 
 
@@ -289,5 +300,8 @@ def stack_unmasked(evidence: Evidence) -> Iterator[Seen]:
                 n for n, edge in zip(stray["counts"], stray["edges"], strict=False) if used[0] * 0.999 <= edge < used[1]
             )
             if counts:
-                message = f"Run {part['obs_id']} was stacked onto while unmasked: {counts:.0f} of its counts outside its safe range are used."
+                message = (
+                    f"Run {part['obs_id']} was stacked onto while unmasked: {counts:.0f} "
+                    "of its counts outside its safe range are used."
+                )
                 yield Seen(message, stray["line"], grave(counts > 0.002 * sum(dataset["counts"])))

@@ -175,7 +175,10 @@ def stale(evidence: Evidence) -> Iterator[Seen]:
             repeated = any(
                 other is not item and other.label != item.label and other.value == item.value for other in results
             )
-            message = f"{item} is a stale value from the fit at line {origin['line']}; the later fit at line {last['line']} is never reported."
+            message = (
+                f"{item} is a stale value from the fit at line {origin['line']}; the later "
+                f"fit at line {last['line']} is never reported."
+            )
             yield Seen(message, item.line, grave(repeated or len(quoted - {None}) == 1))
 
 

@@ -97,7 +97,8 @@ def runs(evidence: Evidence) -> Iterator[Seen]:
         yield Seen(f"Runs {listing(unwanted)} were to be left out, but are used.", line)
     # Words that we could not read may narrow or widen the list.
     open_ended = not evidence.understood and re.search(
-        r"\b(?:except|without|exclud\w+|skip\w*|drop\w*|but|first|last|best|worst|brightest|half|each|every other|off runs?|night|zenith|quality|between|during)\b",
+        r"\b(?:except|without|exclud\w+|skip\w*|drop\w*|but|first|last|best|worst|brightest|half|each"
+        r"|every other|off runs?|night|zenith|quality|between|during)\b",
         evidence.reading.rest, re.IGNORECASE,
     )  # fmt: skip
     if spans:
@@ -357,7 +358,8 @@ def parameters(evidence: Evidence) -> Iterator[Seen]:
         ):
             use, p, frozen = same[-1]
             yield Seen(
-                f"{name} was to be fixed at {stated[0]:g}, but is {'fixed at' if frozen else 'free, and fitted to'} {p['value']:.3g}.",
+                f"{name} was to be fixed at {stated[0]:g}, but is "
+                f"{'fixed at' if frozen else 'free, and fitted to'} {p['value']:.3g}.",
                 use["line"],
             )
         asked = any(w.quantity == name for w in evidence.wanted) or (name == "index" and evidence.stated("index_free"))
@@ -392,7 +394,8 @@ def method(evidence: Evidence) -> Iterator[Seen]:
     stacked = [any(len(dataset["parts"]) > 1 for dataset in binned(fit)) for fit in fits]
     if fits and (stack := evidence.reading.get("stack")) is not None and stack not in stacked:
         yield Seen(
-            f"The runs were to be {'stacked' if stack else 'fitted jointly'}, but are {'fitted jointly' if stack else 'stacked'}.",
+            f"The runs were to be {'stacked' if stack else 'fitted jointly'}, but "
+            f"are {'fitted jointly' if stack else 'stacked'}.",
             fits[-1]["line"],
             grave(evidence.understood),
         )

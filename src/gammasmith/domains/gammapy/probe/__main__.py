@@ -7,6 +7,7 @@ import builtins
 import faulthandler
 import importlib.abc
 import importlib.machinery
+import importlib.util
 import json
 import os
 import random
@@ -88,6 +89,20 @@ def _compile(source: str) -> types.CodeType:
     return compile(tree, log.SCRIPT, "exec", dont_inherit=True)
 
 
+def _display(*shown: object, **_: object) -> None:
+    for item in shown:
+        print(item)
+
+
+def _stand_in_for_ipython() -> None:
+    """Scripts exported from notebooks import `display`, which is no reason to fail."""
+    if importlib.util.find_spec("IPython") is None:
+        package, module = types.ModuleType("IPython"), types.ModuleType("IPython.display")
+        vars(module).update(display=_display)
+        vars(package).update(display=module, get_ipython=lambda: None, version_info=(9, 0), __path__=[])
+        sys.modules.update({"IPython": package, "IPython.display": module})
+
+
 def _failure(error: BaseException) -> None:
     frames = [f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith(log.HOME)]
     own = [frame for frame in frames if frame.filename == log.SCRIPT]
@@ -131,7 +146,10 @@ def main() -> int:
     random.seed(log.config["seed"])
     sys.meta_path.insert(0, _AfterImport(hooks.BY_MODULE))
     sys.stdout, sys.argv, sys.path[0] = _Output(sys.stdout), [log.SCRIPT], os.getcwd()
-    vars(builtins).update(__caught__=_caught, display=lambda *shown, **_: print(*shown))
+    vars(builtins).update(__caught__=_caught)
+    if log.config["like_notebook"]:
+        vars(builtins).update(display=_display)
+        _stand_in_for_ipython()
     _watch_files(tuple(log.config["data"]))
     threading.Thread(target=_follow, args=(threading.get_ident(),), daemon=True).start()
 

@@ -151,11 +151,13 @@ def _data(data: Any) -> None:
     def one(call: Call) -> None:
         log.write("observations", asked=None, loaded=[int(call.result.obs_id)])
 
+    def split(call: Call) -> None:
+        runs = [[observation.tstart.tt.mjd, observation.tstop.tt.mjd] for observation in call.owner]
+        log.write("times", runs=runs, **_time_bins(call.argument(0, "time_intervals")))
+
     watch(data.DataStore, "get_observations", loaded)
     watch(data.DataStore, "obs", one)
-    watch(data.Observations, "select_time", lambda call: log.write(
-        "times", runs=[[o.tstart.tt.mjd, o.tstop.tt.mjd] for o in call.owner], **_time_bins(call.argument(0, "time_intervals"))
-    ))  # fmt: skip
+    watch(data.Observations, "select_time", split)
 
 
 def _remember_models(owner: type) -> None:

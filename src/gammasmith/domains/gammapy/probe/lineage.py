@@ -82,7 +82,7 @@ def _migration(observation: Any, dataset: Any, offset: Any) -> dict[str, Any] | 
     low, high = observation.aeff.axes["energy_true"].bounds.to_value("TeV")
     grid = np.geomspace(max(low, reco[0] / 6), min(high, reco[-1] * 4), 241)
     energy, migra = np.sqrt(grid[1:] * grid[:-1]), observation.edisp.axes["migra"]
-    ratio = np.linspace(*migra.bounds.value, 300)
+    ratio = np.linspace(migra.bounds.value[0], migra.bounds.value[1], 300)
     pdf = observation.edisp.evaluate(offset=offset, energy_true=energy[:, None] * u.TeV, migra=ratio).value
     weight = observation.aeff.evaluate(offset=offset, energy_true=energy * u.TeV).value * energy**-1.5
     weights = np.nan_to_num(pdf * weight[:, None])
@@ -98,7 +98,8 @@ def after_maker(call: Call) -> None:
     maker, dataset, observation = call.owner, call.result, call.argument(1, "observation")
     aeff, geom, pointing = observation.aeff, dataset._geom, _pointing(observation)
     meta = aeff.meta if aeff is not None else {}
-    offset = float(separation(*icrs(geom.center_skydir), pointing))
+    ra, dec = icrs(geom.center_skydir)
+    offset = float(separation(ra, dec, pointing))
     gti = dataset.gti
     part: Part = {
         "obs_id": observation.obs_id,
@@ -119,7 +120,7 @@ def after_maker(call: Call) -> None:
     radius = getattr(getattr(geom, "region", None), "radius", None)
     if part["point_like"]:
         cut = observation.rad_max
-        cuts = [meta.get("RAD_MAX")] if cut is None else np.unique(cut.quantity.to_value("deg")).tolist()
+        cuts: list[Any] = [meta.get("RAD_MAX")] if cut is None else np.unique(cut.quantity.to_value("deg")).tolist()
         part["rad_max"] = [min(cuts), max(cuts)] if cuts[0] else None
     elif radius is not None and "psf" in observation.available_irfs and not part["containment"]:
         energy = np.clip(1, *edges(geom)[[0, -1]]) * u.TeV
@@ -164,7 +165,7 @@ def _mask_facts(call: Call, method: str) -> dict[str, Any]:
     mask = getattr(maker, "exclusion_mask", None)
     if getattr(maker, "_probe_mask", (None,))[0] is not mask or mask is None:
         maker._probe_mask = mask, _excluded_radius(mask)
-    facts = {"method": method, "line": log.line(), "masked": mask is not None and not mask.data.all()}
+    facts: dict[str, Any] = {"method": method, "line": log.line(), "masked": mask is not None and not mask.data.all()}
     if mask is not None:
         facts |= {"mask_pixel": float(mask.geom.pixel_scales.deg.max()), "mask_open": float(mask.data.mean())}
     return {**facts, "excluded_radius": maker._probe_mask[1]}
@@ -271,7 +272,7 @@ def after_stack(call: Call) -> None:
 def after_read(call: Call) -> None:
     filename = os.path.expandvars(str(call.argument(0, "filename")))
     number = re.search(r"obs_?(\d+)", os.path.basename(filename))
-    part = {"obs_id": int(number[1]) if number else None, "file": filename, "line": log.line(), "observed": True}
+    part: Part = {"obs_id": int(number[1]) if number else None, "file": filename, "line": log.line(), "observed": True}
     if call.result.mask_safe is not None and call.result._geom.is_region:
         part["threshold"] = _lowest(call.result, safe(call.result))
     attach(call.result, [part])

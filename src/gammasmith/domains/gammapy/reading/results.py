@@ -12,11 +12,15 @@ from gammasmith.domains.gammapy.reading.vocabulary import HARMLESS, unknown_word
 from gammasmith.domains.gammapy.units import factor, parse_unit
 
 _FORMAL = r"report|return|output|keys?|ausgabe|results?(?=:)"
-_VERB = rf"\b(?:({_FORMAL})|(?:give|tell|show)(?: me| us)?|print|quote|provide|want|need|i'd like|gib)\b(?: back| just| only)?:? "
+_VERB = (
+    rf"\b(?:({_FORMAL})|(?:give|tell|show)(?: me| us)?|print|quote|provide|want"
+    r"|need|i'd like|gib)\b(?: back| just| only)?:? "
+)
 _KEY = r"[A-Za-z][A-Za-z0-9_]{0,63}"
 _NOTE = r"[(\[]((?:[^()\[\]]|\([^()]*\))*)[)\]]"
 _ITEM = re.compile(
-    rf"(?:(?P<lead>.*\S) as (?:key )?)?[\"']?(?P<key>{_KEY})[\"']?(?: ?{_NOTE}| in (?P<unit>[^()]+?))?(?: please| only)?",
+    rf"(?:(?P<lead>.*\S) as (?:key )?)?[\"']?(?P<key>{_KEY})[\"']?(?: ?{_NOTE}"
+    r"| in (?P<unit>[^()]+?))?(?: please| only)?",
     re.I,
 )
 _BAND = rf"(?:{ENERGY_RANGE}|{ABOVE} ?{ENERGY})"
@@ -177,11 +181,17 @@ def _share_units(items: list[Wanted]) -> list[Wanted]:
 
 
 _QUESTIONS = {
-    r"\b(?:how many|wie viele)(?=(?: (?:\0+|public|available))* (?:runs|observations|pointings|times))(?: times)?|\bcount(?=(?: (?:the|all|\0+))+ (?:runs|observations))|\bnumber of(?=(?: \0+)+ (?:runs|observations))": ("n_runs",),
-    r"\bhow (?:long|many (?:hours|minutes)|much(?= [ \0]*(?:data|exposure|live|observ))(?: exposure)?)\b|(?:\bwie viel )?[\0-]*beobachtungszeit|\btotal exposure\b": ("livetime",),
-    r"\b(?:(?:position|location|coordinates) of the (?:peak|maximum|hot ?spot)|(?:peak|hot ?spot) (?:position|location)|where (?:is the (?:peak|maximum)|it peaks))": ("peak_ra", "peak_dec"),
-    r"\b(?:(?:best[ -]fit|fitted|fit (?:the|its)) (?:source )?(?:position|location|coordinates)|locali[sz](?:e|ation))": ("ra", "dec"),
-}  # fmt: skip
+    r"\b(?:how many|wie viele)(?=(?: (?:\0+|public|available))* (?:runs|observations|pointings))": ("n_runs",),
+    r"\b(?:count|number of)(?=(?: (?:the|all|\0+))+ (?:runs|observations))": ("n_runs",),
+    r"\bhow (?:long|many (?:hours|minutes)|much(?= [ \0]*(?:data|exposure|live|observ))(?: exposure)?)\b": (
+        "livetime",
+    ),
+    r"(?:\bwie viel )?[\0-]*beobachtungszeit|\btotal exposure\b": ("livetime",),
+    r"\b(?:position|location|coordinates) of the (?:peak|maximum|hot ?spot)": ("peak_ra", "peak_dec"),
+    r"\b(?:peak|hot ?spot) (?:position|location)|\bwhere (?:is the (?:peak|maximum)|it peaks)": ("peak_ra", "peak_dec"),
+    r"\b(?:best[ -]fit|fitted|fit (?:the|its)) (?:source )?(?:position|location|coordinates)": ("ra", "dec"),
+    r"\blocali[sz](?:e|ation)": ("ra", "dec"),
+}
 
 
 def read_mentions(reading: Reading) -> None:
@@ -243,7 +253,8 @@ def _context(reading: Reading, match: re.Match[str], name: str) -> dict[str, Any
             fields |= _band(before[1])
             reading.cut(first + before.start(1), first + before.end(1))
     for unit in re.finditer(
-        r"(?:\bin (?:units of )?|[(\[])((?:[^()\[\]\0]|\([^()]*\))+?)(?=[)\]\0]| (?:and|for|of|from|with|between|above|on)\b|$)",
+        r"(?:\bin (?:units of )?|[(\[])((?:[^()\[\]\0]|\([^()]*\))+?)(?=[)\]\0]| "
+        r"(?:and|for|of|from|with|between|above|on)\b|$)",
         reading.rest[match.end() : last],
     ):
         parsed = parse_unit(unit[1])

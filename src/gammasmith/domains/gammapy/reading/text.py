@@ -22,7 +22,8 @@ ANGLE = rf"{NUMBER}[ -]?{_ANGLE_UNIT}"
 _TO = r"(?:-+|\.\.+|up to|to|through|until|bis)"
 ENERGY_RANGE = (
     rf"(?:(?:between|zwischen) {NUMBER}(?: ?{_ENERGY_UNIT})? (?:and|und) {ENERGY}"
-    rf"|(?:from |von )?{NUMBER}(?: ?{_ENERGY_UNIT})? ?(?:{_TO}|<=? ?e ?<=?) ?(?:\d+(?:\.\d+)?|\.\d+)(?:e[+-]?\d+)? ?{_ENERGY_UNIT}"
+    rf"|(?:from |von )?{NUMBER}(?: ?{_ENERGY_UNIT})? ?(?:{_TO}|<=? ?e ?<=?) "
+    rf"?(?:\d+(?:\.\d+)?|\.\d+)(?:e[+-]?\d+)? ?{_ENERGY_UNIT}"
     rf"|\[{NUMBER}, {NUMBER}\] ?{_ENERGY_UNIT})"
 )
 ANGLE_RANGE = rf"(?:from |between )?{NUMBER}(?: ?{_ANGLE_UNIT})? ?(?:{_TO}|and) ?\d*\.?\d+ ?{_ANGLE_UNIT}"
@@ -30,7 +31,10 @@ ABOVE = r"(?:(?:\be ?)?(?:>=?|≥)|\b(?:above|beyond|over|upwards of|greater tha
 BELOW = r"(?:(?:\be ?)?(?:<=?|≤)|\b(?:below|under|up to|less than|lower than|smaller than|at most|unter))"
 # What may stand between a setting's name and its value.
 IS = r"(?:[ :=]+(?:of|is|to|at|be|set|should|a|an|the|about|with|being|equal)\b)*[ :=]*"
-NOT = r"(?:\bno|\bnot|\bwithout(?: using| applying)?|\b(?:do not|don't|dont|never)(?: use| apply| need)?|\bignor(?:e|ing)|\bskip)"
+NOT = (
+    r"(?:\bno|\bnot|\bwithout(?: using| applying)?|\b(?:do not|don't|dont|never)(?: "
+    r"use| apply| need)?|\bignor(?:e|ing)|\bskip)"
+)
 
 _NUMBER_WORDS = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
 _COUNTS = {word: n for n, word in enumerate(_NUMBER_WORDS.split(), 1)} | {"twenty": 20, "single": 1, "both": 2}

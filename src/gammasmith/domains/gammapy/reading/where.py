@@ -38,7 +38,10 @@ _NO_UNIT = r"(?![\d]|\.\d| ?(?:[kmgtp]ev|deg|arc|log|bins?|h\b|hours?|min|s\b|%|
 _ID = rf"#?\d{{1,12}}{_NO_UNIT}"
 _SPAN = rf"{_ID}(?: ?(?:-|\.\.+|to|through|thru|bis) ?(?:run )?{_ID})?"
 _LIST = rf"{_SPAN}(?:(?:,? (?:and|und|&|\+|plus) (?:run )?|, ?| ?[+/] ?| ){_SPAN})*"
-_EXCEPT = r"\b(?:except(?: for)?|excluding|exclude|without|but not|but|not|skip(?:ping)?|drop(?:ping)?|omit(?:ting)?|(?:leave|leaving) out|apart from|other than|minus|ignor(?:e|ing))"
+_EXCEPT = (
+    r"\b(?:except(?: for)?|excluding|exclude|without|but not|but|not|skip(?:ping)?|drop(?:ping)?|omit(?:ting)?"
+    r"|(?:leave|leaving) out|apart from|other than|minus|ignor(?:e|ing))"
+)
 _MONTHS = [name.lower() for name in calendar.month_name[1:]]
 
 
@@ -69,9 +72,9 @@ def read_position(reading: Reading) -> None:
         hours, minutes, seconds, sign, *dec = match.groups()
         latitude = sum(float(part) / 60**n for n, part in enumerate(dec))
         state(15 * (int(hours) + int(minutes) / 60 + float(seconds) / 3600), -latitude if sign == "-" else latitude)
-    for lon, lat, galactic in ((r"r\.?a\.?", r"decl?\.?", False), ("(?:l|glon)", "(?:b|glat)", True)):
-        apart = rf"\b{lon}[ =:]*({_DECIMAL}){_DEG}(?:[,;]| and)? ?{lat}[ =:]*({_DECIMAL}){_DEG}"
-        paired = rf"\b{lon} ?[,/] ?{lat}\)?[ =:]*\(?({_DECIMAL}){_DEG},? ?({_DECIMAL}){_DEG}(?![\d.]*x)"
+    for first, second, galactic in ((r"r\.?a\.?", r"decl?\.?", False), ("(?:l|glon)", "(?:b|glat)", True)):
+        apart = rf"\b{first}[ =:]*({_DECIMAL}){_DEG}(?:[,;]| and)? ?{second}[ =:]*({_DECIMAL}){_DEG}"
+        paired = rf"\b{first} ?[,/] ?{second}\)?[ =:]*\(?({_DECIMAL}){_DEG},? ?({_DECIMAL}){_DEG}(?![\d.]*x)"
         for match in reading.take(apart) + reading.take(paired):
             state(float(match[1]), float(match[2]), galactic)
     # A bare pair is a position only where the wording says so.
@@ -125,7 +128,7 @@ def read_cuts(reading: Reading) -> None:
         reading.state("zenith_min", low)
         reading.state("zenith_max", high)
     for name, side, word in (("zenith_max", BELOW, "max(?:imum)?"), ("zenith_min", ABOVE, "min(?:imum)?")):
-        patterns = (
+        patterns: tuple[str, ...] = (
             rf"{zenith}(?: cut)?{IS}{side} ?({ANGLE}|\d+(?![\d.]))",
             rf"{side} ?({ANGLE})(?: in| of)? {zenith}",
             rf"\b{word} {zenith}{IS}({ANGLE})",
@@ -134,7 +137,8 @@ def read_cuts(reading: Reading) -> None:
             reading.state(name, angles(match[1] + " deg")[0])
     near = rf"(?:within|closer than|näher als|{BELOW})"
     patterns = (
-        rf"\b(?:pointed|pointings?|point)(?: (?:positions?|directions?|offsets?|is|are|lies?))* {near} ?({ANGLE})(?: (?:away|an))?",
+        r"\b(?:pointed|pointings?|point)(?: (?:positions?|directions?|offsets?|is"
+        rf"|are|lies?))* {near} ?({ANGLE})(?: (?:away|an))?",
         rf"\b(?:runs|observations)(?: (?:that|which|are|lie|taken))* {near} ?({ANGLE})(?= (?:of|from|around)\b)",
         rf"\b(?:search|selection|cone)(?: cone| search)?(?: radius)?{IS}({ANGLE})",
         rf"({ANGLE}) (?:search|selection|cone)(?: radius| cone| search)?",
