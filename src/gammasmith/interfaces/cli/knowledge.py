@@ -1,0 +1,42 @@
+"""The `lookup` command."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from gammasmith.interfaces.cli import options
+
+
+def lookup(
+    query: Annotated[str, Argument(metavar="QUERY", help="A task in plain words, or a name.")],
+    package: Annotated[str, Option(metavar="NAME", help="Any installed Python package.")] = "gammapy",
+    python: options.Python = None,
+    examples: Annotated[Path | None, Option(metavar="DIR", help="Take the examples from your own scripts.")] = None,
+    budget: Annotated[int, Option(metavar="N", help="Characters of reference, and as many of examples.")] = 16_000,
+    without: options.Without = None,
+    domain: options.Domain = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show what a model would be told about the installed library. Calls no model."""
+    from gammasmith import knowledge
+    from gammasmith.interfaces.cli.display import print_json
+    from gammasmith.texts import plain
+
+    said: set[str] = set()
+
+    def notify(message: str) -> None:
+        if message not in said:
+            print(plain(message), file=sys.stderr)
+        said.add(message)
+
+    found = knowledge.lookup(
+        query, package, python, examples=examples, budget=budget, notify=notify, without=without, domain=domain
+    )
+    if as_json:
+        print_json(found.model_dump(mode="json"))
+        return
+    print(found.context, end="")
+    for note in found.notes:
+        notify(note)

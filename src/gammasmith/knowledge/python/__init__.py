@@ -1,0 +1,1 @@
+"""All that is particular to Python: building the graph, fetching examples, and reading scripts."""

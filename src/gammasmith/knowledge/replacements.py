@@ -1,0 +1,80 @@
+"""What the installed version offers in place of a name that it does not have."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from difflib import SequenceMatcher
+
+from gammasmith.knowledge.graph import Graph, Node
+from gammasmith.knowledge.search import best, words
+
+
+def _stems(text: str) -> set[str]:
+    return {word.removesuffix("s") for word in words(text)}
+
+
+def nearest(gone: str, options: Mapping[str, str], hints: Mapping[str, float] | None = None) -> list[str]:
+    """The names in `options` (name → what it does), the likeliest to stand for `gone` first.
+
+    A slip of the pen is spelt alike. A renamed thing shares words with its old name, or explains itself in them.
+    """
+    wanted = _stems(gone)
+    names = {name: _stems(name) for name in options}
+    texts = {name: _stems(text) | names[name] for name, text in options.items()}
+    counts = Counter(word for text in texts.values() for word in text & wanted)
+    weights = {word: math.log(1 + len(options) / (1 + counts[word])) for word in wanted}
+    total = sum(weights.values()) or 1
+    scores = {}
+    for name in options:
+        spelling = SequenceMatcher(None, gone.lower()[:100], name.lower()).ratio()
+        in_name = sum(weights[word] for word in wanted & names[name]) / total
+        in_text = sum(weights[word] for word in wanted & texts[name]) / total
+        precision = len(wanted & names[name]) / (len(names[name]) or 1)
+        scores[name] = 1.5 * spelling**4 + 0.5 * in_name + 0.3 * precision + in_text + (hints or {}).get(name, 0)
+    return [name for name in best(scores) if scores[name] >= 0.25]
+
+
+def _about(node: Node) -> str:
+    return f"{node.doc[:600]} {' '.join(node.parameters)} {' '.join(node.parameters.values())[:600]}"
+
+
+def replacements(
+    graph: Graph, holder: Node, gone: str, changes: Sequence[str], used: Mapping[str, int], on_class: bool = False
+) -> dict[str, str]:
+    """Up to three names that may stand for `holder`'s missing member, each with its node or "".
+
+    `changes` are the release notes that mention it, and `used` says how many examples use each node.
+    """
+    nodes = graph.nodes
+    offered = {name: target for name, target in holder.members.items() if not name.startswith("_")}
+    if holder.kind == "module":
+        everywhere = [node for node in nodes.values() if graph.owner(node.id) == node.id]
+        if moved := [node for node in everywhere if node.name == gone]:
+            return {node.id: node.id for node in moved[:3]}
+        local = {target for target in offered.values() if target}
+        offered = {node.name: node.id for node in everywhere} | {n: target for n, target in offered.items() if target}
+    else:
+        local = set(offered.values())
+        offered |= {} if on_class else {name: "" for name in holder.fields if name[0] != "_"}
+    mentioned = {word for entry in changes for word in re.findall(r"\w+", entry)}
+    hints = {}
+    for name, target in offered.items():
+        node = nodes.get(target)
+        hints[name] = 0.4 * (name in mentioned and len(words(name)) > 1) + 0.06 * min(
+            math.log1p(used.get(target, 0)), 3
+        )
+        if node is None:
+            continue
+        hints[name] += 0.6 * (len(words(gone)) > 1 and gone in node.doc) - 0.5 * bool(node.deprecated)
+        if holder.kind == "module":  # a class gives way to a class, and mostly in the same module
+            hints[name] -= 0.3 * (target not in local) + 0.3 * (gone[0].isupper() != name[0].isupper())
+        elif on_class:  # what was called on the class needs no object
+            hints[name] += 0.15 if node.call and not node.call.bound else -0.3
+    options = {name: _about(nodes[target]) if target in nodes else "" for name, target in offered.items()}
+    found = nearest(gone, options, hints)[:3]
+    if holder.kind == "module":
+        return {offered[name]: offered[name] for name in found}
+    return {f"{holder.name}.{name}": offered[name] if offered[name] in nodes else "" for name in found}
