@@ -10,7 +10,7 @@ import typer
 
 from gammasmith import __version__
 from gammasmith.errors import GammasmithError
-from gammasmith.interfaces.cli import analysis, data, doctor, runs
+from gammasmith.interfaces.cli import analysis, bench, data, doctor, runs
 
 app = typer.Typer(
     help="Plain words in, scientific code out: run in a sandbox and checked against physics.",
@@ -21,6 +21,7 @@ app = typer.Typer(
 app.command()(analysis.ask)
 app.command()(analysis.check)
 app.add_typer(runs.app, name="runs")
+app.add_typer(bench.app, name="bench")
 app.add_typer(data.app, name="data")
 app.command()(doctor.doctor)
 

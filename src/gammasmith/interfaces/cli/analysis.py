@@ -5,11 +5,13 @@ from typing import Annotated
 
 import typer
 
+from gammasmith.errors import GammasmithError
 from gammasmith.interfaces.cli import options as o
+from gammasmith.interfaces.cli.bench import run_batch
 
 
 def ask(
-    request: Annotated[str, typer.Argument(help="The analysis, in plain words.")],
+    request: Annotated[str | None, typer.Argument(help="The analysis, in plain words.")] = None,
     from_run: Annotated[str | None, typer.Option("--from", metavar="RUN", help="Continue an earlier run.")] = None,
     data: o.Data = None,
     out: o.Out = None,
@@ -32,13 +34,24 @@ def ask(
     python: o.Python = None,
     sandbox: o.Sandbox = None,
     no_sandbox: o.NoSandbox = False,
+    batch: o.Batch = None,
+    jobs: o.Jobs = None,
+    scheduler: o.Scheduler = None,
+    rate: o.Rate = None,
     json: o.Json = False,
 ) -> None:
     """Turn a request into a script that has been run and checked.
 
     Example: gammasmith ask "Fit a power law to the Crab from 1 to 10 TeV"
     """
-    given = {name: value for name, value in locals().items() if name != "json"} | {"inputs": inputs or ()}
+    given = {name: value for name, value in locals().items() if name not in ("json", "batch")}
+    given["inputs"] = inputs or ()
+    if batch:
+        run_batch(batch, json=json, **given)
+    for name in ("jobs", "scheduler", "rate"):
+        if given.pop(name) is not None:
+            raise GammasmithError(f"--{name} is for many requests. Add --batch FILE, or leave it out.")
+    given["request"] = request or ""
     from gammasmith import api
     from gammasmith.interfaces.cli.display import finish, progress
 

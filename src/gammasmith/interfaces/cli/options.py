@@ -32,6 +32,10 @@ Inputs = Annotated[list[Path] | None, Option("--input", metavar="FILE", help="Co
 Waive = Annotated[list[str] | None, Option(metavar="CHECK=REASON", help="Let a check pass. The reason is reported.")]
 CrossCheck = Annotated[bool, Option("--cross-check", help="Derive the result again by the other route.")]
 Robust = Annotated[bool, Option("--robust", help="Vary the arbitrary choices, and report the spread.")]
+Batch = Annotated[Path | None, Option(metavar="FILE", help="A list of requests, or a table of sources for one.")]
+Jobs = Annotated[int | None, Option(metavar="N", help="Local workers for many tasks. Default: 1.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler, in place of local workers.")]
+Rate = Annotated[float | None, Option(metavar="N", help="Calls a minute to a service, from all workers together.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 
 

@@ -1,0 +1,1 @@
+"""Benchmarks and batches: many runs on Dask, scored by value."""

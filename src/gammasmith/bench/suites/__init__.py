@@ -1,0 +1,1 @@
+"""The suites that Gammasmith ships, and the simulated data that they use."""
