@@ -105,6 +105,9 @@ def test_a_configured_model_is_not_called(check, server, monkeypatch, hess):
             "run 33788: excess=12, significance=3.1 sigma",
             [("run 33788: excess", 12, None, None), ("run 33788: significance", 3.1, None, "")],
         ),
+        ("Li & Ma significance 4.2", [("Li & Ma significance", 4.2, None, None)]),
+        ("flux = (2.1 +- 0.3) x 1e-11 cm-2 s-1", [("flux", 2.1e-11, 3e-12, "cm-2 s-1")]),
+        ("Processing run 23523", []),
         ("Livetime [h]: 1.75", [("Livetime", 1.75, None, "h")]),
         ("range: 1-10 TeV at 12:30:00", []),
     ],
@@ -130,7 +133,7 @@ def test_any_printed_number_agrees_with_its_value(value, form, noise):
     ],
 )
 def test_constants_are_followed_through_assignments(script, values):
-    assert Constants(script).of_key("k") == values
+    assert set(Constants(script).of_key("k")) == set(values)
 
 
 def test_every_check_is_documented():

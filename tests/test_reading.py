@@ -52,6 +52,7 @@ def plan(hess):
         ("runs 23523, 0.11 deg ON, 10 log bins", {"run_spans": (23523, 23523), "on_radius": 0.11, "n_bins": 10}),
         ("runs 33791-95", {"run_spans": (33791, 33795)}),
         ("except run 23559", {"skip_spans": (23559, 23559)}),
+        ("take out run 23559", {"skip_spans": (23559, 23559)}),
         ("zenith angle below 30 deg", {"zenith_max": 30}),
         ("in July 2006", {"date_from": date(2006, 7, 1), "date_to": date(2006, 7, 31)}),
         ("don't stack", {"stack": False}),
@@ -82,6 +83,8 @@ def test_settings(text, stated):
         ("Report livetime in minutes.", [("livetime", "livetime", "min")]),
         ("Report the photon index as g.", [("g", "index", None)]),
         ("Report flux_1tev (cm-2 s-1 TeV-1).", [("flux_1tev", "dnde", "cm-2 s-1 TeV-1")]),
+        ("Report eflux, the energy flux in that range (TeV cm-2 s-1).", [("eflux", "energy_flux", "TeV cm-2 s-1")]),
+        ("Report n_runs for the Crab.", [("n_runs", "n_runs", None)]),
         ("Report flux_1tev.", [("flux_1tev", None, None)]),
         ("Report flux (in Crab units).", [("flux", None, None)]),
         ("Report livetime (h, of the longest run).", [("livetime", None, "h")]),
@@ -106,6 +109,13 @@ def test_the_range_of_a_flux_is_not_the_range_of_the_fit(plan):
         "Crab spectrum, not a power law",
         "Crab spectrum from the best run",
         "Crab spectrum from the longest run",
+        "Crab significance, only the run with the highest zenith angle. Report significance.",
+        "Crab spectrum from the runs with the lowest zenith angle",
+        "Crab spectrum from a run",
+        "Crab spectrum from the bright runs",
+        "Crab spectrum with a small ON region",
+        "Crab spectrum, run 23523 instead of run 23526",
+        "Crab significance. Report significance and counts.",
         "Crab spectrum from two runs",
         "Mean livetime of the Crab runs",
         "Crab light curve",
@@ -179,6 +189,7 @@ def test_a_follow_up_keeps_the_rest(plan):
     assert (result.spectral_model, result.on_radius, result.e_max) == ("log_parabola", 0.15, 10)
     assert result.runs == [23526, 23559, 23592]
     assert [wanted.key for wanted in result.wanted] == ["energy_flux", "alpha", "beta"]
+    assert plan("Crab spectrum, run 23523", "also use run 23592").plan.runs == [23523, 23592]
 
 
 @pytest.mark.parametrize(("answer", "radius"), [("radius of the source region", 0.15), ("pixel size", None)])

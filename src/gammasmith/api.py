@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from gammasmith import second_opinion
+from gammasmith import changes, second_opinion
 from gammasmith.domain import Task
 from gammasmith.domains import load_domain
 from gammasmith.errors import GammasmithError, GiveUp, Refusal
@@ -90,6 +90,30 @@ def check(
         return Result(status="error", message=str(error))
 
 
+def fix(
+    script: PathLike,
+    request: str | None = None,
+    *,
+    out: PathLike | None = None,
+    inputs: Iterable[PathLike] = (),
+    waive: Mapping[str, str] | None = None,
+    cross_check: bool = False,
+    robust: bool = False,
+    no_sandbox: bool = False,
+    on_event: Listener | None = None,
+    **options: Any,
+) -> Result:
+    """Repair a copy of the script at the path `script` until it passes. `Result.diff` holds the change."""
+    try:
+        source, request = read_script(Path(script).expanduser()), _clean(request or "")
+        settings = load_settings(**options)
+        resolve_endpoint(settings)
+        task = _begin("fix", request, settings, out, on_event, no_sandbox, waive or {}, read_inputs(inputs))
+        return _finish(replace(task, script=source, mend=True, cross_check=cross_check, robust=robust), use_model=True)
+    except GammasmithError as error:
+        return Result(status="error", message=str(error))
+
+
 def replay(
     run: PathLike,
     *,
@@ -146,7 +170,7 @@ def _begin(
 ) -> Task:
     """Check the usage, and only then make the run folder."""
     domain = load_domain(settings.domain)
-    known = [*domain.check_names, *second_opinion.OWN_CHECKS]
+    known = [*domain.check_names, *second_opinion.OWN_CHECKS, changes.CHECK]
     for name, reason in waivers.items():
         if name not in known:
             nearest = listing(difflib.get_close_matches(name, known, 3, 0.3))
@@ -156,7 +180,7 @@ def _begin(
     settings = domain.prepare(settings)
     sandbox = Sandbox(choose_sandbox(settings.sandbox, no_sandbox))
     requests = [*(parent.about.get("requests", []) if parent else []), *([request] if request else [])]
-    own = command == "check" or (command == "replay" and bool(parent and parent.about.get("own_script")))
+    own = command in ("check", "fix") or (command == "replay" and bool(parent and parent.about.get("own_script")))
     about = {"command": command, "requests": requests, "own_script": own, "waivers": dict(waivers)}
     run = RunFolder(Path(out) if out else None, settings, on_event, **about, parent=parent and str(parent.path))
     for name, content in inputs.items():

@@ -25,6 +25,8 @@ class Task:
     """A script to judge as it is, in place of a draft."""
     own_script: bool = False
     """The user wrote the script, so it may print its results in any form."""
+    mend: bool = False
+    """Repair `script` if it does not pass."""
     inputs: Mapping[str, bytes] = field(default_factory=dict)
     waivers: Mapping[str, str] = field(default_factory=dict)
     parent: StoredRun | None = None
@@ -55,6 +57,10 @@ class Draft:
 
 class Domain(Protocol):
     check_names: ClassVar[Sequence[str]]
+    package: ClassVar[str]
+    """The library that scripts are grounded in."""
+    steps: ClassVar[Sequence[str]]
+    """Patterns for the calls that `fix` must not drop, one for each kind of step."""
 
     def __init__(self, task: Task) -> None: ...
 
@@ -71,8 +77,8 @@ class Domain(Protocol):
     def variants(self) -> dict[str, str]:
         """The plan's script with one arbitrary choice changed, by the name of the change."""
 
-    def prompt(self, last: Draft | None) -> Prompt:
-        """Ask for a first script, or for a repair of `last`."""
+    def prompt(self, last: Draft | None, reference: str) -> Prompt:
+        """Ask for a first script, or for a repair of `last`, with `reference` from the library."""
 
     def execute(self, script: str, folder: Path, seconds: float, *, composed: bool, varied: bool) -> Attempt:
         """Run and check `script`. Its log goes to `folder`, and its files to `folder/outputs`.

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 
+from gammasmith.changes import dropped
 from gammasmith.domain import Brief, Domain, Draft, Task
 from gammasmith.errors import GiveUp, Refusal
+from gammasmith.grounding import Grounding
 from gammasmith.llm import Model, Prompt, extract_script
 from gammasmith.llm.providers import LARGER_MODEL
 from gammasmith.records import Attempt, Failure, Finding, Route, Spread, Value
@@ -30,6 +33,15 @@ class Loop:
     robustness: dict[str, Spread] = field(default_factory=dict)
     script_seconds: float = 0
 
+    @cached_property
+    def grounding(self) -> Grounding:
+        return Grounding(self.task, self.domain.package, self.model)
+
+    @property
+    def attempts(self) -> int:
+        """The script that `fix` starts from is number 0, and no attempt of ours."""
+        return sum(draft.attempt.number > 0 for draft in self.drafts)
+
     @property
     def best(self) -> Draft | None:
         """A script that ran beats a later one that crashed, and any script beats none."""
@@ -38,18 +50,20 @@ class Loop:
     def solve(self) -> None:
         task, run = self.task, self.task.run
         run.event("plan", "Reading the request")
-        self.brief = self.domain.read(None if task.settings.route == "code" else self.model)
+        self.brief = self.domain.read(None if task.settings.route == "code" or task.mend else self.model)
         run.write_json("plan.json", self.brief.plan)
         if task.script is not None:
-            self._try(task.script, "attempts/1")
-            return
+            if self._try(task.script, 0 if task.mend else 1).status == "passed" or not task.mend:
+                return
+            if not (self._may_hand_over() or task.settings.route == "code"):
+                raise GiveUp(f"Repairing it needs a model that writes code. {LARGER_MODEL}.")
 
-        self.route = self._choose_route(self.brief)
+        self.route = "code" if task.mend else self._choose_route(self.brief)
         for number in range(1, task.settings.attempts + 1):
             folder = f"attempts/{number}"
             run.event("draft", f"Attempt {number}: writing the script ({self.route} route)")
             script = self.domain.compose() if self.route == "plan" else self.write(self._repair_prompt(), folder)
-            if self._try(script, folder).status == "passed":
+            if self._try(script, number).status == "passed":
                 return
             if self.route == "plan":
                 # Composing again gives the same script. A model may mend a crash, but a composed
@@ -73,9 +87,12 @@ class Loop:
         cure = "Use --route auto with a large model" if self.task.settings.route == "plan" else LARGER_MODEL
         raise GiveUp(f"The plan cannot hold this part of the request: {left}. {cure}, or reword it.")
 
+    def prompt(self, last: Draft | None) -> Prompt:
+        return self.domain.prompt(last, self.grounding.reference(last))
+
     def _repair_prompt(self) -> Prompt:
         written = [draft for draft in self.drafts if draft.script]
-        prompt = self.domain.prompt(written[-1] if written else None)
+        prompt = self.prompt(written[-1] if written else None)
         if self.drafts and not self.drafts[-1].script:
             reminder = f"\n\nYour last reply was not used ({self.drafts[-1].attempt.failure})."
             return Prompt(prompt.system, f"{prompt.user}{reminder} Send one short, complete script.")
@@ -112,18 +129,27 @@ class Loop:
         severity = "warning" if finding.severity == "error" else finding.severity
         return finding.model_copy(update={"severity": severity, "waived": reason})
 
-    def _try(self, script: str | Failure, folder: str) -> Attempt:
-        number, run = len(self.drafts) + 1, self.task.run
+    def _try(self, script: str | Failure, number: int) -> Attempt:
+        task, run, folder = self.task, self.task.run, f"attempts/{number}"
         if isinstance(script, Failure):
             attempt = Attempt(failure=script)
             script = ""
+        # The last attempt is always run: there is no repair left that the list could serve.
+        elif self.route == "code" and number < task.settings.attempts and (failure := self.grounding.inspect(script)):
+            run.write(f"{folder}/analysis.py", script)
+            attempt = Attempt(failure=failure)
         else:
-            run.event("run", f"Attempt {number}: running the script")
+            run.event("run", f"Attempt {number}: running the script" if number else "Running the original script")
             attempt = self.execute(script, folder, composed=self.route == "plan")
+        if task.script and task.mend and number and not attempt.failure and "checks" not in task.settings.stages_off:
+            losses = dropped(task.script, script, self.domain.steps, " ".join(task.requests))
+            attempt = attempt.model_copy(update={"findings": [*attempt.findings, *map(self.waive, losses)]})
         attempt = attempt.model_copy(update={"number": number, "route": self.route})
         self.drafts.append(Draft(script, attempt))
         run.write_json(f"{folder}/attempt.json", attempt)
         reason = str(attempt.failure or listing(dict.fromkeys(finding.check for finding in attempt.errors)))
-        verdict = f"Attempt {number}: {attempt.status}" + (f" ({one_line(reason, 160)})" if reason else "")
+        verdict = f"{f'Attempt {number}' if number else 'The original'}: {attempt.status}" + (
+            f" ({one_line(reason, 160)})" if reason else ""
+        )
         run.event("verdict", verdict, status=attempt.status)
         return attempt

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from gammasmith import __version__
+from gammasmith.changes import diff
 from gammasmith.loop import Loop
 from gammasmith.records import FORMAT, Attempt, Finding, Result, Seconds, Status, Usage
 from gammasmith.report import write_report
@@ -15,7 +16,7 @@ _ORDER = {"error": 0, "warning": 1, "note": 2}
 
 def _verdict(attempt: Attempt, findings: list[Finding], tries: int) -> tuple[Status, str]:
     if attempt.failure:
-        start = "The script did not finish" if tries == 1 else f"No script finished in {tries} attempts; the last"
+        start = "The script did not finish" if tries <= 1 else f"No script finished in {tries} attempts; the last"
         source = f" The line is: {attempt.failure.source}" if attempt.failure.source else ""
         return "failed", one_line(f"{start}: {str(attempt.failure).rstrip('.')}.{source}", 700)
     if errors := [finding for finding in findings if finding.severity == "error"]:
@@ -32,7 +33,7 @@ def conclude(loop: Loop, ending: tuple[Status, str] | None) -> Result:
     """`ending` is the status and message of whatever cut the run short."""
     task, run, model, best, brief = loop.task, loop.task.run, loop.model, loop.best, loop.brief
     attempt = best.attempt if best else Attempt()
-    findings = [*attempt.findings, *loop.findings, *(brief.findings if brief else ())]
+    findings = [*attempt.findings, *loop.findings, *loop.grounding.findings, *(brief.findings if brief else ())]
     findings += model.findings if model else []
     if task.sandbox.kind == "none":
         findings.append(Finding(check="sandbox.off", severity="warning", message="The script ran unconfined."))
@@ -42,7 +43,7 @@ def conclude(loop: Loop, ending: tuple[Status, str] | None) -> Result:
         assert ending is not None
         status, message = ending
     else:
-        status, message = _verdict(attempt, findings, len(loop.drafts))
+        status, message = _verdict(attempt, findings, loop.attempts)
         message += f" {ending[1]}" if ending else ""
     if brief and brief.simulated:
         message += " The data are simulated, not observed."
@@ -53,6 +54,11 @@ def conclude(loop: Loop, ending: tuple[Status, str] | None) -> Result:
         script = run.write("analysis.py", best.script)
         if not attempt.failure:
             files = run.publish(run.path / f"attempts/{attempt.number}/outputs")
+    changes = diff(task.script, best.script) if task.mend and task.script and best else None
+    if changes:
+        run.write("fix.diff", changes)
+    elif task.mend and status == "passed":
+        message += " It needed no change."
     route = attempt.route or loop.route
     if task.script is not None and task.parent and task.parent.result:
         route = task.parent.result.route
@@ -60,7 +66,7 @@ def conclude(loop: Loop, ending: tuple[Status, str] | None) -> Result:
         status=status,
         message=run.redact(message),
         route=route,
-        attempts=len(loop.drafts),
+        attempts=loop.attempts,
         results=attempt.results,
         findings=findings,
         not_checked=attempt.not_checked,
@@ -69,6 +75,7 @@ def conclude(loop: Loop, ending: tuple[Status, str] | None) -> Result:
         robustness=loop.robustness,
         simulated=bool(brief and brief.simulated),
         script=str(script) if script else None,
+        diff=changes and run.redact(changes),
         files=[str(file) for file in files],
         report=str(run.path / "report.html"),
         run_dir=str(run.path),

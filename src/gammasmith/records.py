@@ -133,6 +133,8 @@ class Result(Record):
     robustness: dict[str, Spread] = {}
     simulated: bool = False
     script: str | None = None
+    diff: str | None = None
+    """What `fix` changed, as a unified diff."""
     files: list[str] = []
     report: str | None = None
     run_dir: str | None = None

@@ -28,7 +28,7 @@ Listener = Callable[[Event], None]
 
 RESERVED = frozenset(
     {"run.json", "result.json", "plan.json", "provenance.json", "events.jsonl", "report.html", "analysis.py"}
-    | {"attempts", "calls", "inputs", "variants"}
+    | {"fix.diff", "attempts", "calls", "inputs", "variants"}
 )
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
 

@@ -21,7 +21,7 @@ def _by_model(loop: Loop) -> Attempt:
     attempt = Attempt()
     for number in range(1, loop.task.settings.attempts + 1):
         folder = f"variants/code-{number}"
-        script = loop.write(loop.domain.prompt(last), folder)
+        script = loop.write(loop.prompt(last), folder)
         if isinstance(script, Failure):
             attempt = Attempt(failure=script)
             continue

@@ -77,6 +77,11 @@ class Settings(BaseSettings):
     without: str = ""
     """Stages to switch off, separated by commas, to measure what they are worth."""
 
+    retrieval: Literal["rules", "model"] = "rules"
+    """Who writes the queries, selects from what is found and routes a repair."""
+    examples: Path | None = None
+    context_chars: int = Field(16_000, ge=1000)
+
     model: str = "embedded"
     base_url: str | None = None
     api_key: SecretStr | None = None

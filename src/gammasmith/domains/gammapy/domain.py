@@ -37,6 +37,10 @@ _DESIGNATION = re.compile(
 
 class GammapyDomain:
     check_names: ClassVar[Sequence[str]] = tuple(checks.CHECKS)
+    package: ClassVar[str] = "gammapy"
+    steps: ClassVar[Sequence[str]] = (
+        "^Fit$", "Estimator$", "BackgroundMaker", "^SafeMaskMaker$", "SpectralModel$", "SpatialModel$",
+    )  # fmt: skip
 
     def __init__(self, task: Task) -> None:
         self.task = task
@@ -103,8 +107,9 @@ class GammapyDomain:
             return ["a request that was not given"]
         readings = [read_request(request, self.sources) for request in self.task.requests]
         self.reading = reading = reduce(planner.merge, readings)
+        helper.take_restatements(reading, planner.choose_analysis(reading))
         # On `auto`, a model that writes code gets loose wording whole.
-        if model and (self.task.settings.route == "plan" or not model.writes_code or self.task.own_script):
+        if model and (self.task.settings.route == "plan" or not model.writes_code or self.task.script):
             helper.settle_open_points(reading, model)
         planner.place_circle(reading)
         words = unread(reading)
@@ -142,13 +147,14 @@ class GammapyDomain:
         plans = compose.variations(self.plan, self._selected)
         return {name: compose.compose(plan, self.selection.store, self.simulated) for name, plan in plans.items()}
 
-    def prompt(self, last: Draft | None) -> Prompt:
+    def prompt(self, last: Draft | None, reference: str) -> Prompt:
         task, root = self.task, gammapy_data()
         system = render(
             "domains/gammapy/prompts/system.md.j2",
             versions=analysis_interpreter(task.settings.python).versions,
             gammapy_data=sorted(path.name for path in root.iterdir() if path.is_dir())[:40] if root else [],
             timeout=task.settings.timeout,
+            mending=task.mend,
             guidance="guidance" not in task.settings.stages_off,
         )
         user = render(
@@ -159,6 +165,8 @@ class GammapyDomain:
             sources=[] if "guidance" in task.settings.stages_off else self.reading.sources,
             earlier=task.parent and task.parent.script(),
             last=last,
+            reference=reference,
+            original=task.script if task.mend else None,
             requests=task.requests,
             keys=[wanted for wanted in self.reading.wanted if wanted.named],
         )

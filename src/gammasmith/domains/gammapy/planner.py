@@ -48,7 +48,7 @@ _PLOTS = {
 
 def merge(earlier: Reading, later: Reading) -> Reading:
     """A follow-up on top of the request that it continues."""
-    values = dict(earlier.values)
+    values, added = dict(earlier.values), later.values.get("run_spans", [])
     replaces = {
         "run_spans": ("skip_spans", "run_count", "first_runs"),
         "skip_spans": ("run_count",),
@@ -68,7 +68,13 @@ def merge(earlier: Reading, later: Reading) -> Reading:
         stale.append("exclusion_radius")
     values = {name: value for name, value in values.items() if name not in stale}
     skipped = values.get("skip_spans", []) + later.values.get("skip_spans", [])
+    if "adding" in later.cues and "run_spans" in later.values:  # "also use run 23592"
+        spans = earlier.values.get("run_spans")
+        later.values["run_spans"] = spans + later.values["run_spans"] if spans else []
+        skipped = [span for span in earlier.values.get("skip_spans", []) if span not in added] + skipped
     values |= later.values | ({"skip_spans": skipped} if skipped else {})
+
+    values = {name: given for name, given in values.items() if given}
 
     changes_kind = bool(later.cues & {"cube", "map", "ring", "reflected"})
     cues = later.cues | (earlier.cues - {"cube", "map", "ring", "reflected", "fov"} if changes_kind else earlier.cues)
@@ -109,6 +115,8 @@ def place_circle(reading: Reading) -> None:
     """ "Within 0.3 deg" selects runs in a selection, and is the ON region of a spectrum."""
     roles = {"selection": "pointing_radius", "significance": "on_radius", "spectrum": "on_radius"}
     role = roles.get(choose_analysis(reading) or "")
+    if role == "pointing_radius" and role not in reading.values and "offset_max" in reading.values:
+        reading.values[role] = reading.values.pop("offset_max")  # a selection has only the pointing's offset
     if role and role not in reading.values and (role == "pointing_radius" or 0 < reading.get("circle", 9) < 1.5):
         if "circle" in reading.values:
             reading.values[role] = reading.values.pop("circle")
@@ -150,7 +158,7 @@ def make_plan(reading: Reading, selection: Selection, sources: Sources, folder: 
         del stated["containment"]  # counts are not corrected
 
     unused = [name for name in stated if name not in fields and name not in _CUTS]
-    unused += sorted(reading.cues - _CUES[analysis] - {"selection", "state", "bare_runs"})
+    unused += sorted(reading.cues - _CUES[analysis] - {"selection", "state", "bare_runs", "adding"})
     fields |= stated
     model = fields.get("spectral_model")
     unused += [f"a fixed {name}" for name in fixed if not model or name not in _PARAMETERS[model]]

@@ -36,7 +36,9 @@ _ZENITH = r"zen(?:ith)?(?: angle)?"
 QUANTITIES = {
     "n_runs": Quantity("", _ALL, rf"(?:n|num|number of|nb) ?{_RUNS}(?: used)?|{_RUNS} count"),
     "ontime": Quantity("h", _ALL, r"(?:total )?on ?time"),
-    "livetime": Quantity("h", _ALL, r"(?:total )?(?:live[ -]?time|t live|(?:observation|observing|obs|exposure) time)"),
+    "livetime": Quantity(
+        "h", _ALL, r"(?:total )?(?:live[ -]?times?|t live|(?:observation|observing|obs|exposure) time)"
+    ),
     "mean_zenith": Quantity("deg", _ALL, rf"(?:mean|average|avg) {_ZENITH}|{_ZENITH} (?:mean|avg)"),
     "min_zenith": Quantity("deg", _ALL, rf"(?:min|minimum|lowest|smallest) {_ZENITH}|{_ZENITH} min"),
     "max_zenith": Quantity("deg", _ALL, rf"(?:max|maximum|highest|largest) {_ZENITH}|{_ZENITH} max"),

@@ -20,12 +20,14 @@ from gammasmith.domains.gammapy.units import factor, parse_unit
 from gammasmith.records import Value
 from gammasmith.texts import decode, one_line
 
+_BUILT_IN = Sources()
 MAX_RESULTS_BYTES, MAX_RESULTS = 2**20, 500
 _NUMBER = r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|nan\b|inf\b)"
 _PRINTED = re.compile(
-    r"(?:^|(?<=[=:<~≈])|(?<=\bis)|(?<=\bof)) *[(\[]*(?:<Quantity "
+    r"(?:^|(?<=[=<~≈])|(?<=\D:)|(?<=\d: )|(?<=\bis)|(?<=\bof)) *[(\[]*(?:<Quantity "
     rf"|np\.float\d\d\()?(?P<value>{_NUMBER})(?![\d:]|\.\d|-\d)[\])]?"
-    rf"(?: *(?:\+/?-|±) *(?P<error>{_NUMBER}))?\)?",
+    rf"(?: *(?:\+/?-|±) *(?P<error>{_NUMBER}))?\)?"
+    r"(?:(?: ?[x×*] ?(?:1e|10\^|10\*\*)|(?<=\)) ?e)\{?(?P<power>[+-]?\d{1,2})\}?)?",
     re.IGNORECASE,
 )
 _QUALIFIERS = (
@@ -129,6 +131,11 @@ def _unit_at_start(text: str) -> tuple[str | None, int]:
 def from_text(text: str, line: int | None, order: int) -> Iterator[Reported]:
     """Each `label = value +/- error unit` in a printed line."""
     start, heading = 0, ""
+    # print("excess", 12.3) has no separator; only the name of a quantity tells it from other text.
+    if bare := re.fullmatch(rf"([A-Za-z][^=:\d]*?) +({_NUMBER}(?: [^=:]*)?)", text.strip()):
+        label = re.sub(r" ?[(\[].*", "", bare[1])
+        if _plain_label(label, _BUILT_IN)["quantity"] and not re.match(rf"{_NUMBER} ?[kMGT]eV\b.", bare[2]):
+            text = f"{bare[1]} = {bare[2]}"
     for match in _PRINTED.finditer(text):
         if match.start() < start:
             continue
@@ -143,6 +150,11 @@ def from_text(text: str, line: int | None, order: int) -> Iterator[Reported]:
             if unit is None and (unit := parse_unit(bracket[1])) is not None:
                 label = label[: bracket.start()].strip()
         value, error = match["value"], match["error"]
+        if power := match["power"]:  # (2.1 +/- 0.3) x 1e-11
+            value, error = (
+                f"{text}e{power}" if text and text[-1].isdigit() and "e" not in text.lower() else text
+                for text in (value, error)
+            )
         number = int(value) if re.fullmatch(r"[+-]?\d{1,15}", value) else float(value)
         yield Reported(
             one_line(f"{heading}: {label}" if heading else label, 100), number, float(error) if error else None, unit,
@@ -195,7 +207,7 @@ def as_results(items: Sequence[Reported], wanted: Sequence[Wanted]) -> dict[str,
     results: dict[str, Value] = {}
     for item in in_file or [item for item in items if item.label][:MAX_RESULTS]:
         key = item.label if item.in_file else re.sub(r"\W+", "_", item.label).strip("_").lower()
-        same = [w for w in wanted if w.key == item.label or (not item.in_file and w.key.lower() == key)]
+        same = [w for w in wanted if w.key == item.label or w.key.lower() == key.lower()]
         if not same and not item.in_file and item.quantity and sum(i.quantity == item.quantity for i in items) == 1:
             same = [w for w in wanted if (w.quantity, w.is_error) == (item.quantity, item.is_error)]
         value = item.as_value()

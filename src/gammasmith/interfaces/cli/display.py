@@ -77,6 +77,10 @@ def show_result(result: Result) -> None:
         extras += [f"spread of choices: ± {result.robustness[key].spread:.2g}"] if key in result.robustness else []
         rows.append((key, value, "; ".join(extras)))
     print_table(rows, title="Results")
+    if result.diff:
+        out.print(Text("\nChanges", "bold"))
+        for line in plain(result.diff).splitlines():
+            out.print(Text(line, {"+": "green", "-": "red"}.get(line[:1], "")), soft_wrap=True)
     if result.findings:
         out.print(Text("\nFindings", "bold"))
     for finding in result.findings:
@@ -88,7 +92,7 @@ def show_result(result: Result) -> None:
                 out.print(Padding(Text(f"{name}: {plain(text)}", "dim"), (0, 0, 0, 4), expand=False))
     print_table(((s.name, s.value, s.origin) for s in result.settings), title="Settings")
     print_table(((gap,) for gap in result.not_checked), title="Not checked")
-    if paths := [path for path in (result.script, *result.files, result.report) if path and result.attempts]:
+    if paths := [path for path in (result.script, *result.files, result.report) if path and result.script]:
         out.print(Text("\nFiles", "bold"))
         print("\n".join(f"  {plain(path)}" for path in paths))
 

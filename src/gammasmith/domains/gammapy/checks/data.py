@@ -58,6 +58,10 @@ def _overlap(
     "Use each run once: remove the duplicate from the list, or do not add the stack to its own runs.",
 )
 def run_doubled(evidence: Evidence) -> Iterator[Seen]:
+    for event in evidence.events("observations"):
+        twice = sorted({obs_id for obs_id in event["loaded"] if event["loaded"].count(obs_id) > 1})
+        if twice and not evidence.asks("bootstrap|resampl"):
+            yield Seen(f"Runs {listing(twice)} are loaded twice.", event["line"])
     for use in evidence.uses:
         by_run: dict[object, list[tuple[Json, Json]]] = {}
         for dataset, part in parts_of(use):
@@ -132,6 +136,43 @@ def outside_field(evidence: Evidence) -> Iterator[Seen]:
 
 
 @check(
+    "data.source-masked",
+    "A run whose offset cut removes the source adds nothing at the source, though it is listed as used.",
+    "Raise offset_max, or leave the run out.",
+)
+def source_masked(evidence: Evidence) -> Iterator[Seen]:
+    target = evidence.selection.target
+    for _, dataset, part in evidence.parts():
+        if "offset_max" in part and dataset["shape"] == "map" and not evidence.stated("offset_max"):
+            offset = separation(target.position if target else dataset["centre"], part["pointing"])
+            if offset > part["offset_max"] and (target or dataset["width"] < 5):
+                message = f"The offset cut of {part['offset_max']:g} deg masks the source in run {part['obs_id']}."
+                required = target and in_spans(part["obs_id"], evidence.stated("run_spans"))
+                yield Seen(f"{message} It lies {offset:.2f} deg from the pointing.", part["line"], grave(required))
+
+
+@check(
+    "data.altered",
+    "IRFs and exposures describe how the events were taken. Changing them rescales every flux.",
+    "Leave them as they are loaded and made, or state the change in the request.",
+)
+def altered(evidence: Evidence) -> Iterator[Seen]:
+    if evidence.asks(r"systematic|pretend|rescal|scal(?:e|ing) the|effective area|efficien|modif|by hand|manual"):
+        return
+    for _, _, part in evidence.parts():
+        for what, ratio in part.get("altered", {}).items():
+            # A containment correction by hand is sound, if it is the only one.
+            by_hand = (
+                what == "exposure" and not part.get("containment") and abs(ratio / part.get("contained", 9) - 1) < 0.2
+            )
+            twice = what == "exposure" and part.get("containment") and 0.3 < ratio < 0.98
+            if not by_hand:
+                message = f"The script changes the {what} by a factor of {ratio:.2f} in all"
+                message += ", although containment is already corrected." if twice else "."
+                yield Seen(message, part["line"], grave(twice or evidence.reading.text or what == "RAD_MAX cut"))
+
+
+@check(
     "data.point-like-cut",
     "Point-like IRFs hold only for the directional cut (RAD_MAX) that they were made with.",
     "Use a PointSkyRegion with WobbleRegionsFinder, or a circle of exactly RAD_MAX.",
@@ -146,31 +187,3 @@ def point_like_cut(evidence: Evidence) -> Iterator[Seen]:
         elif cut and not all(abs(radius / value - 1) < 0.02 for value in cut):
             made_for = f"{cut[0]:.3g}" + (f" to {cut[1]:.3g}" if cut[1] > cut[0] else "")
             yield Seen(f"The ON radius is {radius:.3g} deg, but the IRFs were made for {made_for} deg.", part["line"])
-
-
-@check(
-    "data.time-scale",
-    "TT runs about 65 s ahead of UTC, so a time in the wrong scale cuts runs or drops them from their bins.",
-    "Give Time the scale that the numbers are in (H.E.S.S. uses TT), or use the runs' own Time objects.",
-)
-def time_scale(evidence: Evidence) -> Iterator[Seen]:
-    for event in evidence.events("times", "estimate"):
-        if "intervals" not in event:
-            continue
-        runs = event.get("runs") or [dataset["times"] for dataset in binned(event) if "times" in dataset]
-        shifts = [
-            min(abs(edge - run[side]) * 86400 for run in runs)
-            for interval in event["intervals"][:200]
-            for side, edge in enumerate(interval)
-            if runs
-        ]
-        # TT - UTC has been between 64.184 and 69.184 s since 1999.
-        shifted = [shift for shift in shifts if 64 < shift < 69.4 and abs(shift % 1 - 0.184) < 0.05]
-        if len(shifted) >= max(2, len(shifts) / 3):
-            yield Seen(
-                f"The time bins miss the runs' edges by {shifted[0]:.2f} s, which is TT minus UTC.", event["line"]
-            )
-        elif (asked := evidence.asks(r"\b(UTC|TT)\b")) and not evidence.asks(rf"\b{event['scale']}\b"):
-            yield Seen(
-                f"The request gives times in {asked[1]}, but the bins are in {event['scale'].upper()}.", event["line"]
-            )

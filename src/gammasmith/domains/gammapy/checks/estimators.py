@@ -119,6 +119,7 @@ def lost_runs(evidence: Evidence) -> Iterator[Seen]:
     "Bin the dataset so that the wanted edges are among its own, or quote the edges of the result.",
 )
 def edges_moved(evidence: Evidence) -> Iterator[Seen]:
+    requested = [*evidence.stated("e_min"), *(wanted.e_min for wanted in evidence.wanted if wanted.e_min)]
     for event, _ in _points(evidence):
         asked, got = event["asked_edges"], event["edges"]
         if (
@@ -129,7 +130,7 @@ def edges_moved(evidence: Evidence) -> Iterator[Seen]:
             yield Seen(
                 f"{asked[0]:.3g} to {asked[1]:.3g} TeV was asked for, and {got[0]:.3g} to {got[-1]:.3g} TeV was used.",
                 event["line"],
-                "warning",
+                grave(not 0.9 < got[0] / asked[0] < 1.1 and any(math.isclose(asked[0], e) for e in requested)),
             )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from itertools import combinations
 
 from gammasmith.domains.gammapy.checks.evidence import Evidence, Json, binned, free, sky_models
 from gammasmith.domains.gammapy.checks.registry import Seen, check, grave
@@ -45,6 +46,23 @@ def not_attached(evidence: Evidence) -> Iterator[Seen]:
         datasets = [d for d in binned(fit) if d["shape"] != "map" and any(d["used"])]
         if sky_models(fit) and (bare := [d["name"] for d in datasets if not d["models"]]):
             yield Seen(f"The datasets {listing(bare)} are fitted with no source model.", fit["line"])
+
+
+@check(
+    "model.doubled",
+    "Two models of one source share its counts, so each reports a part of the flux.",
+    "Attach the source once; assigning `datasets.models` replaces the list, appending adds to it.",
+)
+def doubled(evidence: Evidence) -> Iterator[Seen]:
+    for use in evidence.flux_uses:
+        for first, second in combinations(sky_models(use), 2):
+            together = any({first["name"], second["name"]} <= set(d["models"]) for d in binned(use))
+            alike = (first["spectral"], first.get("spatial")) == (second["spectral"], second.get("spatial"))
+            apart = separation(first["position"], second["position"]) if alike and "position" in first else 0
+            wanted = evidence.asks(r"component|two |second|both|confus")
+            extended = first.get("spatial", "Point")[:5] != "Point"  # a core and a halo may share their centre
+            if together and alike and apart < 0.05 and not (wanted or extended):
+                yield Seen(f"'{first['name']}' and '{second['name']}' model the same source.", use["line"])
 
 
 @check(

@@ -43,8 +43,9 @@ def missing(evidence: Evidence) -> Iterator[Seen]:
     ):
         yield Seen(f"The script gave no number in results.json: {problem or 'it holds none'}.")
     elif absent := [key for key in named if key not in as_results(evidence.reported, evidence.wanted)]:
-        # A user's script may print a result under any label.
-        yield Seen(f"There is no number for {listing(absent)}.", None, grave(items or not evidence.reported))
+        # A user's script may give a result under any label, unless the request asks for keys.
+        by_contract = not evidence.own_script or (items and evidence.asks(r"\b(?:report|keys?|results\.json)\b"))
+        yield Seen(f"There is no number for {listing(absent)}.", None, grave(by_contract or not evidence.reported))
     elif problem not in (None, "there is none"):
         yield Seen(f"results.json cannot be read: {problem}.")
     if others := [key for key in others if key not in named]:

@@ -169,6 +169,31 @@ def background(evidence: Evidence) -> Iterator[Seen]:
 
 
 @check(
+    "reduction.statistic",
+    "The significance depends on the OFF counts and on alpha, the ratio of the ON to the OFF exposure.",
+    "Use WStatCountsStatistic(n_on, n_off, alpha), with alpha = summed background / summed OFF counts.",
+)
+def statistic(evidence: Evidence) -> Iterator[Seen]:
+    groups = [[d for d in binned(use) if "off" in d] for use in evidence.uses]
+    groups += [[dataset] for group in groups for dataset in group]
+    sums = [[sum(sum(d[name]) for d in group) for name in ("counts", "off", "background")] for group in groups if group]
+    for event in evidence.events("statistic"):
+        given = {name: column["values"][0] for name, column in event["totals"].items() if len(column["values"]) == 1}
+        for counts, off, background in sums if "counts" in given else []:
+            if counts != off and (given["counts"], given.get("counts_off")) == (off, counts):
+                yield Seen("The ON and OFF counts are swapped.", event["line"])
+            elif given["counts"] != counts or not off:
+                continue
+            elif given.get("counts_off") == off and abs(given["background"] - background) > 0.15 * background:
+                yield Seen(
+                    f"alpha is {given['alpha']:.3g}, but the datasets give {background / off:.3g}.", event["line"]
+                )
+            elif "counts_off" not in given and math.isclose(given["background"], background, rel_tol=1e-3):
+                message = "A Cash statistic takes the background as known, but it is measured from OFF counts."
+                yield Seen(message, event["line"], grave(not evidence.asks("cash|known background")))
+
+
+@check(
     "reduction.psf-leakage",
     "A point source spills out of a small ON region; the flux is wrong unless that is corrected exactly once.",
     "Set containment_correction=True for a point source and False for an extended one; in 3D, keep the PSF.",
@@ -200,7 +225,13 @@ def psf_leakage(evidence: Evidence) -> Iterator[Seen]:
                 f"{known.name if known else 'a source'}, which is taken as extended."
             )
             yield Seen(message, part["line"], grave(radius < 0.25 or stated is False))
-        elif not (part["containment"] or extended or by_hand or (shapes and dataset["has_psf"])):
+        elif not (
+            part["containment"]
+            or extended
+            or by_hand
+            or "exposure" in part.get("altered", ())
+            or (shapes and dataset["has_psf"])
+        ):
             contained = part.get("contained", 0.7 if radius < 0.15 else 1)
             share = f"only about {round(contained, 1):.0%}" if "contained" in part else "only a part"
             if contained < 0.95:

@@ -120,7 +120,7 @@ def runs(evidence: Evidence) -> Iterator[Seen]:
             )
         if extra:
             yield Seen(f"Runs {listing(extra)} are used, but were not requested.", line, grave(not open_ended))
-    elif selected and relevant and (wanted := evidence.selection.target):
+    elif selected and relevant and evidence.loaded and (wanted := evidence.selection.target):
         store = evidence.selection.store
         assert store is not None
         cut = any(
@@ -302,12 +302,45 @@ def _source_models(evidence: Evidence) -> list[tuple[Event, Json]]:
     return [(use, model) for use in evidence.flux_uses for model in sky_models(use)]
 
 
+def _kernel_faults(evidence: Evidence) -> Iterator[Seen]:
+    maps = [event for event in evidence.events("estimate") if event.get("kernel")]
+    if maps and evidence.reading.get("containment") and all(event["kernel"]["size"] > 0.03 for event in maps):
+        size = maps[0]["kernel"]["size"]
+        yield Seen(f"The request asks for a point source, but the test source is {size:g} deg wide.", maps[0]["line"])
+    indices = [event["kernel"]["index"] for event in maps if event["kernel"]["index"]]
+    if indices and (index := evidence.reading.get("fixed.index")) and index not in indices:
+        yield Seen(f"The test source has the index {indices[0]:g}, not {index:g}.", maps[0]["line"])
+
+
+@check("request.instrument", WHY, "Read the data of the requested instrument.")
+def instrument(evidence: Evidence) -> Iterator[Seen]:
+    names, wanted = ("HESS", "MAGIC", "VERITAS", "FACT", "FERMI", "CTA"), evidence.stated("instrument")
+    parts = [part for *_, part in evidence.parts()]
+    # Reduced spectra often name their instrument only in their folder.
+    labels = [
+        str(part.get("telescope") or part.get("file", "").split("/")[-2:]).upper().replace(".", "") for part in parts
+    ]
+    used = {name for name in names for label in labels if re.search(rf"\b{name}", label)}
+    if wanted and used and all(any(name in label for name in used) for label in labels):
+        if missing := set(wanted) - used - {"SIMULATED"}:
+            # Another instrument may be named only for comparison.
+            serious = not set(wanted) & used or evidence.asks("joint|together|combin")
+            if serious and not evidence.asks(r"compar|publish|paper|literature|\bway\b"):
+                yield Seen(
+                    f"The request is for {listing(sorted(missing))} data, but {listing(sorted(used))} data are used.",
+                    parts[0]["line"],
+                )
+
+
 @check("request.model", WHY, "Use the requested spectral and spatial model.")
 def model(evidence: Evidence) -> Iterator[Seen]:
+    yield from _kernel_faults(evidence)
     models = _source_models(evidence)
     if not models:
         asked = [w.key for w in evidence.wanted if w.quantity in ("index", "amplitude", "beta", "e_cut")]
-        if asked and evidence.uses and evidence.asks(r"\bfit") and not evidence.events("fit", "unjudged", "scan"):
+        modelled = evidence.asks(r"\bfit") or any(event["n_models"] for event in evidence.events("models"))
+        measured = any(part["observed"] for *_, part in evidence.parts()) and not evidence.asks("assum|predict|catalog")
+        if asked and modelled and measured and not evidence.events("fit", "estimate", "unjudged", "scan"):
             own_fit = re.search(r"minimize|curve_fit|Minuit|polyfit|emcee", evidence.script)
             yield Seen(f"The request asks for a fit of {listing(asked)}, but no fit was run.", None, grave(not own_fit))
         return
@@ -364,7 +397,7 @@ def parameters(evidence: Evidence) -> Iterator[Seen]:
             )
         asked = any(w.quantity == name for w in evidence.wanted) or (name == "index" and evidence.stated("index_free"))
         fixed_somehow = (
-            evidence.asks(r"\bfix|\bfroz|\bfreez|\bassum")
+            evidence.asks(r"\b(?:fix|froz|freez|assum|hold|held|keep|kept|lock|pin|only the)")
             and not evidence.stated("index_free")
             and not evidence.understood
         )

@@ -86,21 +86,16 @@ def _compile(source: str) -> types.CodeType:
             for part in ast.walk(report):
                 ast.copy_location(part, node)
             node.body.insert(0, report)
+        # Scripts exported from notebooks import `display`; a missing IPython is no reason to fail.
+        wants_display = isinstance(node, ast.ImportFrom) and node.module == "IPython.display"
+        if wants_display and log.config["like_notebook"] and importlib.util.find_spec("IPython") is None:
+            vars(node)["module"] = "builtins"
     return compile(tree, log.SCRIPT, "exec", dont_inherit=True)
 
 
 def _display(*shown: object, **_: object) -> None:
     for item in shown:
         print(item)
-
-
-def _stand_in_for_ipython() -> None:
-    """Scripts exported from notebooks import `display`, which is no reason to fail."""
-    if importlib.util.find_spec("IPython") is None:
-        package, module = types.ModuleType("IPython"), types.ModuleType("IPython.display")
-        vars(module).update(display=_display)
-        vars(package).update(display=module, get_ipython=lambda: None, version_info=(9, 0), __path__=[])
-        sys.modules.update({"IPython": package, "IPython.display": module})
 
 
 def _failure(error: BaseException) -> None:
@@ -149,7 +144,6 @@ def main() -> int:
     vars(builtins).update(__caught__=_caught)
     if log.config["like_notebook"]:
         vars(builtins).update(display=_display)
-        _stand_in_for_ipython()
     _watch_files(tuple(log.config["data"]))
     threading.Thread(target=_follow, args=(threading.get_ident(),), daemon=True).start()
 

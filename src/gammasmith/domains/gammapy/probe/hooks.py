@@ -86,6 +86,16 @@ def _tev(energies: Any) -> Any:
     return u.Quantity(energies).to_value("TeV")
 
 
+def _kernel(estimator: Any) -> dict[str, Any] | None:
+    """The test source of a TS map."""
+    model = vars(estimator).get("kernel_model", vars(estimator).get("model"))
+    if model is None:
+        return None
+    shape, index = model.spatial_model, getattr(model.spectral_model, "index", None)
+    size = next((getattr(shape, name) for name in ("sigma", "r_0", "radius") if hasattr(shape, name)), None)
+    return {"size": 0 if size is None else size.quantity.to_value("deg"), "index": index and float(index.value)}
+
+
 def _after_map(call: Call) -> None:
     import numpy as np
 
@@ -172,7 +182,7 @@ def _remember_models(owner: type) -> None:
         if sys._getframe(1).f_code.co_filename == log.SCRIPT:
             given = [] if models is None else [models] if hasattr(models, "spectral_model") else list(models)
             named = [[model.name, model.datasets_names] for model in given if getattr(model, "datasets_names", None)]
-            log.write("models", to=[dataset.name for dataset in listed(self)], given=named)
+            log.write("models", to=[dataset.name for dataset in listed(self)], given=named, n_models=len(given))
 
     owner.models = property(member.fget, set_models, member.fdel, member.__doc__)  # type: ignore[attr-defined]
 
@@ -194,7 +204,7 @@ def _datasets(datasets: Any) -> None:
 
 def _makers(makers: Any) -> None:
     for owner in family(makers.MapDatasetMaker):
-        watch(owner, "run", lineage.after_maker)
+        watch(owner, "run", lineage.after_maker, lineage.before_maker)
     for name, hook in (
         ("SafeMaskMaker", lineage.after_safe_mask),
         ("ReflectedRegionsBackgroundMaker", lineage.after_reflected),

@@ -16,11 +16,41 @@ reduced: dict[Any, Any] = {}
 
 
 def parts(dataset: Any) -> list[Part]:
-    return list(getattr(dataset, "_probe_parts", []))
+    found = list(getattr(dataset, "_probe_parts", []))
+    then, now = getattr(dataset, "_probe_sums", {}), _sums(dataset) if found else {}
+    changes = {name: now[name] / then[name] for name in then if then[name] and name in now}
+    if changes := {name: ratio for name, ratio in changes.items() if abs(ratio - 1) > 0.01}:
+        return [{**part, "altered": {**part.get("altered", {}), **changes}} for part in found]
+    return found
+
+
+def _sums(dataset: Any) -> dict[str, float]:
+    """Totals that only the library's own steps should change."""
+    import numpy as np
+
+    exposure = getattr(dataset, "exposure", None)
+    return {} if exposure is None else {"exposure": float(np.nansum(exposure.quantity.si.value, dtype=float))}
+
+
+def _irf_changes(observation: Any) -> dict[str, float]:
+    """How IRFs that the script has touched differ from those in the file."""
+    import numpy as np
+
+    changes = {}
+    for name, words in (("aeff", "effective area"), ("_rad_max", "RAD_MAX cut")):
+        location, irf = vars(observation).get(f"_{name}_hdu"), vars(observation).get(name)
+        if location is not None and irf is not None:
+            ratio = float(np.nansum(irf.quantity) / np.nansum(location.load().quantity))
+            changes.update({words: ratio} if abs(ratio - 1) > 0.01 else {})
+    return changes
+
+
+def before_maker(call: Call) -> dict[str, float]:
+    return _irf_changes(call.argument(1, "observation"))
 
 
 def attach(dataset: Any, new_parts: list[Part]) -> None:
-    dataset._probe_parts = copy.deepcopy(new_parts)
+    dataset._probe_parts, dataset._probe_sums = copy.deepcopy(new_parts), _sums(dataset)
 
 
 def icrs(position: Any) -> list[float]:
@@ -71,20 +101,20 @@ def _pointing(observation: Any) -> list[float]:
     return icrs(observation.get_pointing_icrs(observation.tmid))
 
 
-def _migration(observation: Any, dataset: Any, offset: Any) -> dict[str, Any] | None:
+def _migration(observation: Any, aeff: Any, dataset: Any, offset: Any) -> dict[str, Any] | None:
     """Counts of an E^-2.5 source in each bin, and those of them from beyond the true-energy axis."""
     import astropy.units as u
     import numpy as np
 
     reco, true = edges(dataset._geom), edges(dataset.exposure.geom, "energy_true")
-    if observation.edisp is None or (true[0] <= reco[0] / 3.5 and true[-1] >= 2 * reco[-1]):
-        return None
-    low, high = observation.aeff.axes["energy_true"].bounds.to_value("TeV")
+    if (true[0] <= reco[0] / 3.5 and true[-1] >= 2 * reco[-1]) or (edisp := observation.edisp) is None:
+        return None  # each access to an IRF reads its file again
+    low, high = aeff.axes["energy_true"].bounds.to_value("TeV")
     grid = np.geomspace(max(low, reco[0] / 6), min(high, reco[-1] * 4), 241)
-    energy, migra = np.sqrt(grid[1:] * grid[:-1]), observation.edisp.axes["migra"]
+    energy, migra = np.sqrt(grid[1:] * grid[:-1]), edisp.axes["migra"]
     ratio = np.linspace(migra.bounds.value[0], migra.bounds.value[1], 300)
-    pdf = observation.edisp.evaluate(offset=offset, energy_true=energy[:, None] * u.TeV, migra=ratio).value
-    weight = observation.aeff.evaluate(offset=offset, energy_true=energy * u.TeV).value * energy**-1.5
+    pdf = edisp.evaluate(offset=offset, energy_true=energy[:, None] * u.TeV, migra=ratio).value
+    weight = aeff.evaluate(offset=offset, energy_true=energy * u.TeV).value * energy**-1.5
     weights = np.nan_to_num(pdf * weight[:, None])
     outside = ((energy < true[0]) | (energy > true[-1]))[:, None]
     total, lost = (np.histogram(energy[:, None] * ratio, reco, weights=w)[0] for w in (weights, weights * outside))
@@ -109,10 +139,12 @@ def after_maker(call: Call) -> None:
         "observed": "counts" in maker.selection and bool(dataset.counts.data.any()),
         "counts": float(dataset.counts.data.sum()),
         "times": None if gti is None else [gti.time_start[0].tt.mjd, gti.time_stop[-1].tt.mjd],
+        "telescope": meta.get("TELESCOP"),
         "threshold": meta.get("LO_THRES"),
         "point_like": bool(aeff is not None and aeff.is_pointlike),
         "containment": bool(getattr(maker, "containment_correction", False)),
         "region_center": getattr(maker, "use_region_center", None),
+        "altered": call.before or {},
         "has_edisp": "edisp" in observation.available_irfs,
     }
     attach(dataset, [part])
@@ -127,7 +159,7 @@ def after_maker(call: Call) -> None:
         contained = observation.psf.containment(rad=radius, energy_true=energy, offset=offset * u.deg)
         part["contained"] = float(np.squeeze(contained))
     if dataset.exposure is not None and "edisp" in maker.selection:
-        part["migration"] = _migration(observation, dataset, min(offset, 1.5) * u.deg)
+        part["migration"] = _migration(observation, aeff, dataset, min(offset, 1.5) * u.deg)
     reduced[observation.obs_id] = dataset
     log.write("reduced", obs_id=observation.obs_id)
 
@@ -265,7 +297,7 @@ def before_stack(call: Call) -> list[Part]:
 
 
 def after_stack(call: Call) -> None:
-    call.owner._probe_parts = call.before or []
+    call.owner._probe_parts, call.owner._probe_sums = call.before or [], _sums(call.owner)
     reduced.update({part["obs_id"]: call.owner for part in call.before or []})
 
 
@@ -276,3 +308,4 @@ def after_read(call: Call) -> None:
     if call.result.mask_safe is not None and call.result._geom.is_region:
         part["threshold"] = _lowest(call.result, safe(call.result))
     attach(call.result, [part])
+    reduced[filename] = call.result

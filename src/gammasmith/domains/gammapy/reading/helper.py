@@ -28,11 +28,13 @@ class Option:
 
 
 _KINDS = [
-    Option("spectrum", "flux and energy spectrum", r"bright(?:ness)?|steep(?:ness)?|hard|soft|faint|luminous|shape"),
+    Option(
+        "spectrum", "flux and energy spectrum", r"(?<=how )(?:bright|steep|hard|soft|faint)|brightness|steepness|shape"
+    ),
     Option(
         "significance",
         "whether the source is detected",
-        r"visible|signal|strong(?:ly)?|seen|sigmas?|show up|stands? out",
+        r"visible|signal|(?<=how )strong(?:ly)?|seen|sigmas?|show up|stands? out",
     ),
     Option("map", "image of the sky", r"sky|picture|photo|view|field|surroundings|neighbou?rhood|look like"),
     Option("selection", "list of the observations", r"coverage|inventory|overview|summary|summari[sz]e|log"),
@@ -76,6 +78,14 @@ def _take_hints(reading: Reading, option: Option, start: int, end: int) -> None:
     for match in reading.find(rf"\b(?:{option.hints})\b"):
         if start <= match.start() < end:
             reading.cut(*match.span())
+
+
+def take_restatements(reading: Reading, kind: str | None) -> None:
+    """Loose words that only restate an analysis that the rules have already found."""
+    for option in _KINDS:
+        if option.name == {"ring_map": "map", "fit3d": "spectrum"}.get(kind or "", kind):
+            for match in reading.find(rf"\b(?:{option.hints})\b"):
+                reading.cut(*match.span())
 
 
 def settle_open_points(reading: Reading, model: Model) -> None:

@@ -28,7 +28,7 @@ _SHAPE = r"(?:region|circle|radius|aperture|zone|area)"
 _SOURCE = r"(?:the )?(?:source|target|centre|center|nebula|it\b|\0+)"
 _EACH_RUN = r"(?:per[ -]run|(?:of|for|in) (?:each|every) run|run[ -]by[ -]run|run-?wise)"
 _SAFE = r"(?:safe(?:[ -]energy)?(?:[ -](?:range|threshold|mask|cut)s?)+|(?:energy )?thresholds?(?: cuts?)?)"
-_FIXED = r"(?:fix(?:ed|ing)?|frozen|freez(?:e|ing)|held(?: fixed)?|hold(?:ing)?|kept|locked|pinned)"
+_FIXED = r"(?:fix(?:ed|ing)?|frozen|freez(?:e|ing)|held(?: fixed)?|hold(?:ing)?|kept|lock(?:ed)?|pin(?:ned)?)"
 _FREE = r"(?:free(?: to vary)?|floating|float|vary|thawed)"
 _INDEX = r"(?:(?:photon|spectral) )?(?:index|slope|gamma)"
 _POSITION = r"(?:source )?(?:position|location|centre|center|coordinates)"
@@ -90,7 +90,7 @@ _NUMBERS: list[tuple[str, Callable[[str], Any], list[str]]] = [
     ("fixed.alpha", float, [rf"\balpha {_FIXED}{IS}({NUMBER})", rf"\b{_FIXED}(?: the)? alpha{IS}({NUMBER})"]),
     ("fixed.index", lambda text: abs(float(text)), [
         rf"\b{_INDEX}(?: is| kept)? {_FIXED}{IS}({NUMBER})",
-        rf"\b(?:{_FIXED}|assum(?:e|ed|ing)|keep(?:ing)?)(?: (?:the|a|an))? {_INDEX}{IS}({NUMBER})(?: \(?{_FIXED})?",
+        rf"\b(?:{_FIXED}|assum(?:e|ed|ing)|keep(?:ing)?)(?: (?:the|a|an))? {_INDEX}{IS}(?:(?:published|known|canonical|catalogue|value|of) )*({NUMBER})(?: \(?{_FIXED})?",
         rf"\b{_INDEX}{IS}({NUMBER}),? \(?{_FIXED}",
         rf"\bfor(?: an?)? {_INDEX}{IS}({NUMBER})",
     ]),
@@ -107,7 +107,7 @@ _SWITCHES: list[tuple[str, Any, str]] = [
     ("exclusion_radius", 0.0, rf"{NOT}(?: (?:an|any|the))? exclusions?(?: (?:mask|region)s?)?"),
     ("safe_range", False, rf"{NOT}(?: (?:any|the|a|further|other|additional|extra|irf))* {_SAFE}"),
     ("safe_range", True, rf"(?:\bbins (?:inside|within) )?(?:\b(?:each|every) run's (?:own )?|\bper-run |\babove (?:the |its )?)?(?:\b(?:irfs?|default|aeff-default)(?:'s?)? )*\b{_SAFE}(?: (?:from|of|in) the irfs?(?: headers?)?)?(?: {_EACH_RUN})?"),
-    ("containment", False, rf"{NOT}(?: (?:a|any|the))? (?:{_LEAKAGE} correction|correct\w* for (?:the )?{_LEAKAGE})|\bextended\b(?= [ \0]*(?:source|nebula|emission|remnant|object|\0))|\bas extended\b"),
+    ("containment", False, rf"{NOT}(?: (?:a|any|the))? (?:{_LEAKAGE} correction|correct\w* for (?:the )?{_LEAKAGE})|\bextended\b(?= [ \0]*(?:source|nebula|emission|remnant|object|\0))|\b(?:as|is|it's) extended\b"),
     ("containment", True, rf"\b{_LEAKAGE}[ -]correct(?:ion|ed)|\b(?:correct\w*|account\w*) for (?:the )?{_LEAKAGE}|\bpoint(?:[ -]?like)?[ -]source\b|\bpoint[ -]?like\b(?! irf)|\bpunktquelle"),
     ("spectral_model", "cutoff_power_law", rf"\b{_POWER_LAW} (?:with|plus|times|and)(?: an?)? {_CUTOFF}|\b{_CUTOFF} {_POWER_LAW}\b|\b(?:ecpl|expcutoffpowerlaw)\b|\b(?:add|with)(?: an?)? {_CUTOFF}(?! energy)"),
     ("spectral_model", "log_parabola", r"\blog[ -]?parabol(?:a|ic)\b|\blogpar\b"),
@@ -124,18 +124,22 @@ _SWITCHES: list[tuple[str, Any, str]] = [
 ]  # fmt: skip
 
 _CUES = {
-    "exclusion": r"\bexclusion(?: (?:mask|region)s?)?|\b(?:exclud(?:e|ing)|mask(?:ing)?(?: out)?) (?=the (?:source|target))|\b(?:source|target) (?:excluded|masked)",
+    "exclusion": rf"\bexclusion(?: (?:mask|region)s?)?|\b(?:exclud(?:e|ing)|mask(?:ing)?(?: out)?) the (?:source|target)(?: from the {_BKG})?|\b(?:source|target) (?:excluded|masked)(?: from the {_BKG})?",
     "reflected": rf"\bas many(?: reflected)?(?: off)? regions as (?:fit|possible)|\breflected(?:[ -](?:off|regions?|{_BKG}))*|\bon[/-]off\b|\boff regions\b|\b1-?d\b",
     "ring": rf"\bring(?:[ -]{_BKG})?\b|\bacceptance from the {_BKG} model",
     "fov": rf"(?:\b(?:scal|normali[sz])(?:e|ed|ing) (?:the )?)?\b(?:fov|field[ -]of[ -]view) {_BKG}(?: {_EACH_RUN})?",
     "cube": r"\b3-?d\b|\bthree-dimensional\b|\bcube\b|\bspectro-?(?:morphological|spatial)\b",
     "map": r"\b(?:(?:significance|excess|sky)[ -]?)?(?:maps?|images?)\b|\bskymap\b",
     "spectrum": r"\b(?:spectrum|spectral(?! (?:index|slope))|spektrum|sed)\b",
-    "significance": r"\b(?:detected|detection(?! significance)|detect|significant(?:ly)?|signifikanz|how many sigmas?)\b",
+    "significance": r"\b(?:detected|detection(?! significance)|detect|significant(?:ly)?|signifikanz|how many sigmas?|(?:hint|sign|evidence) (?:of|for)(?: an?)?(?: signal| excess)?)\b|(?<=\0 )sigmas?\b|(?<=ma )sigmas?\b",
     "selection": r"\b(?:list|which)(?=(?: (?:all|the|of|\0+))* (?:runs|observations))|\brun (?:list|selection)\b",
-    "state": r"\b(?:flare|flaring|(?:low|high|quiescent|steady)[ -]state|night)\b",
-    "": r"\bli(?: ?& ?| and |[ /-])?ma\b(?: 1983)?|\bdead[ -]?time[ -]corrected|\bcorrected for dead[ -]?time|\btotzeitkorrigiert|\bnatural log(?:arithm)?\b"
-    rf"|\b(?:time-)?averaged?(?=[ \0]*(?:spectrum|flux|energy flux))|\b{_BKG}[ -]subtract(?:ed|ion)\b|\bhas to be\b|\bcombined\b",
+    "state": r"\b(?:flare|flaring|outburst|(?:low|high|quiet|quiescent|steady|active)[ -](?:state|period|phase)|night|campaign)\b",
+    "adding": r"\b(?:also|add|too|as well)\b(?! up)",
+    "": r"\bli(?: ?& ?| and |[ /-])?ma\b(?: 1983)?|\bdead[ -]?time[ -](?:corrected|(?=\0))|\bsum of\b|\baccording to\b|\bnear(?= (?:the )?\0)|\be(?= \0)|\bcorrected for dead[ -]?time|\btotzeitkorrigiert|\bnatural log(?:arithm)?\b"
+    rf"|\b(?:time-)?averaged?(?=[ \0]*(?:spectrum|flux|energy flux))|\b{_BKG}[ -]subtract(?:ed|ion)\b|\bhas to be\b|\bcombined\b"
+    r"|\bbest[ -]fit(?:ting)?\b|\b(?:work|find|figure|carry|print|write|turns?) out\b|\b(?:add|sum|tot)(?:s|ed)? up\b|\binstead\b(?! of)|\bmaximum[ -]likelihood\b"
+    r"|\b(?:integrat(?:e|ed|ing) (?:it )?)?(?:over|in) (?:the|that|this) (?:same |fit(?:ted)? )?(?:energy )?(?:range|band)\b|\b(?:everything else|the rest)(?: stays| is)?(?: the same| unchanged| as before)?|\bthe same\b"
+    r"|(?:^|(?<=[.,:;!?] )|(?<=please )|(?<=you )|(?<=and )|(?<=to )|(?<=just )|(?<=now ))run(?= (?:an?|the|me|it)\b)|\bdata ?set\b|\bto me\b|\bsum (?=(?:the |all )+runs)",
 }  # fmt: skip
 
 
@@ -188,13 +192,15 @@ def _read_shapes(reading: Reading) -> None:
 
 
 def read_cues(reading: Reading) -> None:
+    if reading.get("spectral_model") in ("log_parabola", "cutoff_power_law"):
+        reading.take(r"\bcurved\b")
     for cue, pattern in _CUES.items():
         if reading.take(pattern) and cue:
             reading.cues.add(cue)
     # A circle with no role: the planner knows from the analysis whether it is the ON region.
     for pattern in (
         rf"\b(?:within|inside)(?: (?:a|an|radius|circle|of))* {ANGLE}(?: {_SHAPE})?",
-        rf"{ANGLE} (?:circle|radius|region)\b|\b(?:radius|circle){IS}{ANGLE}",
+        rf"{ANGLE} (?:circle|radius|region)\b|\b(?:radius|circle(?: (?:of|with)(?: a)? radius)?){IS}{ANGLE}(?: (?:in )?radius)?",
     ):
         for match in reading.take(pattern):
             reading.state("circle", _angle(match[0]))

@@ -18,16 +18,17 @@ _VERB = (
 )
 _KEY = r"[A-Za-z][A-Za-z0-9_]{0,63}"
 _NOTE = r"[(\[]((?:[^()\[\]]|\([^()]*\))*)[)\]]"
-_ITEM = re.compile(
-    rf"(?:(?P<lead>.*\S) as (?:key )?)?[\"']?(?P<key>{_KEY})[\"']?(?: ?{_NOTE}"
-    r"| in (?P<unit>[^()]+?))?(?: please| only)?",
-    re.I,
-)
+_ITEM = re.compile(rf"(?:(?P<lead>.*\S) as (?:key )?)?[\"']?(?P<key>{_KEY})[\"']?(?![\w/^-])(?P<tail>.*)", re.I)
+# Ordinary words, except in a list of keys.
+_ALSO_KEYS = ("a", "counts", "events", "photons", "energy", "total")
 _BAND = rf"(?:{ENERGY_RANGE}|{ABOVE} ?{ENERGY})"
 _ERROR = r"(?:err(?:or)?|unc(?:ertainty)?|stat ?err)"
 # Words that only restate what a quantity is.
 _DESCRIPTIONS = {
-    "": r"\bli(?: ?& ?| and |[ /-])?ma\b|\bsigned\b|\bsummed\b|\bdead[ -]?time[ -]corrected\b",
+    "": (
+        r"\b(?:same|differential|integrated)\b|\bli(?: ?& ?| and |[ /-])?ma\b"
+        r"|\bsigned\b|\bsummed\b|\bdead[ -]?time[ -]corrected\b"
+    ),
     "flux": r"\b(?:integral|integrated|photon|flux)\b",
     "energy_flux": r"\b(?:integral|integrated|flux)\b",
     "off_std": r"\b(?:width|standard deviation|std|significances?|distribution|outside|exclusion)\b",
@@ -136,34 +137,64 @@ def _named(key: str, notes: list[str], reading: Reading) -> Wanted:
     return Wanted(key=key, named=True, **fields)
 
 
-def read_keys(reading: Reading) -> None:
-    text = reading.rest
-    starts = {match.end(): bool(match[1]) for match in re.finditer(_VERB, text, re.IGNORECASE)}
-    sentences = [match.end() for match in re.finditer(r"[.?!] ", text)]
-    for start in sorted({*starts, *sentences}):
-        spans = _split(reading.rest, start)
-        items = [(span, _ITEM.fullmatch(reading.rest[span[0] : span[1]])) for span in spans]
-        all_keys = all(item for _, item in items)
-        # A sentence with no verb counts only if it is nothing but keys, and one has a unit or an underscore.
-        if start not in starts and not (all_keys and re.search(r"[_(]", reading.rest[start : spans[-1][1]])):
+def _notes(text: str) -> list[str]:
+    """The brackets in `text`, then the words outside them."""
+    return [*re.findall(_NOTE, text), re.sub(_NOTE, " ", text)]
+
+
+def _items(text: str, start: int) -> list[tuple[int, int]]:
+    """As `_split`, with "eflux, the energy flux" kept as one item."""
+    spans: list[tuple[int, int]] = []
+    for first, last in _split(text, start):
+        explains = re.match(r"(?:the|ie|that is|meaning) ", text[first:last]) and text[first - 2 : first] == ", "
+        if explains and spans and re.fullmatch(rf"{_KEY}(?: ?{_NOTE})?", text[slice(*spans[-1])]):
+            first = spans.pop()[0]
+        spans.append((first, last))
+    return spans
+
+
+def _read_list(reading: Reading, start: int, verb: str | None) -> list[Wanted]:
+    """`verb` is "formal" for "report" and its kin, "loose" for "give" and its kin."""
+    spans = _items(reading.rest, start)
+    items = [_ITEM.fullmatch(reading.rest, *span) for span in spans]
+    brackets = [re.match(rf"(?: ?{_NOTE})?", item["tail"]) if item else None for item in items]
+    bare = all(i and b and i["tail"][b.end() :] in ("", " please") for i, b in zip(items, brackets, strict=True))
+    technical = any("_" in item["key"] for item in items if item)
+    # A sentence with no verb counts only if it is nothing but keys, and one has a unit or an underscore.
+    if verb is None and not (bare and (technical or any(b and b[1] and parse_unit(b[1]) for b in brackets))):
+        return []
+    in_list = bare and (verb == "formal" or (verb == "loose" and technical))
+    found = []
+    for item, bracket in zip(items, brackets, strict=True):
+        if item is None or bracket is None:
             continue
-        found = []
-        for span, item in items:
-            if item is None or (item["unit"] and parse_unit(item["unit"]) is None and "_" not in item["key"]):
-                continue
-            key, note = item["key"], item[3] or item["unit"] or ""
-            is_known = meaning(key)["quantity"] is not None
-            has_unit = any(parse_unit(part) is not None for part in note.split(",") if part)
-            in_list = start in starts and all_keys and (starts[start] or any("_" in i["key"] for _, i in items if i))
-            if (
-                "_" in key
-                or is_known
-                or (key.lower() not in HARMLESS and (has_unit or in_list))
-                or (key == "a" and in_list)
-            ):
-                found.append(_named(key, [item["lead"] or "", note], reading))
-                reading.cut(*span)
-        reading.wanted += _share_units(found)
+        key, lead, words = item["key"], item["lead"] or "", item["tail"][bracket.end() :].strip()
+        has_unit = any(parse_unit(part) is not None for part in (bracket[1] or "").split(",") if part)
+        is_name = key in _ALSO_KEYS if key.lower() in HARMLESS else True
+        certain = "_" in key or (is_name and (has_unit or in_list))
+        if not (certain or meaning(key)["quantity"] or (lead and is_name and not words)):
+            continue
+        whole = _named(key, [*_notes(lead), *_notes(item["tail"])], reading)
+        if lead and not whole.quantity and certain:  # "the number of runs on the Crab as n_runs"
+            found.append(_named(key, _notes(item["tail"]), reading))
+            reading.cut(item.start("key"), item.end())
+        elif whole.quantity or (certain and (not words or words.startswith(","))):
+            found.append(whole)
+            reading.cut(*item.span())
+        elif certain:  # the words after it are not about the key, and are left to the other rules
+            found.append(_named(key, [bracket[1] or ""], reading))
+            reading.cut(item.start("key"), item.start("tail") + bracket.end())
+        elif not words and not lead:
+            found.append(whole)
+            reading.cut(*item.span())
+    return _share_units(found)
+
+
+def read_keys(reading: Reading) -> None:
+    verbs = {m.end(): "formal" if m[1] else "loose" for m in re.finditer(_VERB, reading.rest, re.IGNORECASE)}
+    sentences = [match.end() for match in re.finditer(r"[.?!] ", reading.rest)]
+    for start in sorted({*verbs, *sentences}):
+        reading.wanted += _read_list(reading, start, verbs.get(start))
     # "the integral flux above 1 TeV (key flux_1)" and "... (n_runs)"
     for match in reading.take(rf"\((?:key:? |as )[\"']?({_KEY})[\"']?\)|\(([a-z][a-z0-9]*_\w+)\)"):
         reading.wanted.append(_named(match[1] or match[2], [], reading))
@@ -182,15 +213,18 @@ def _share_units(items: list[Wanted]) -> list[Wanted]:
 
 _QUESTIONS = {
     r"\b(?:how many|wie viele)(?=(?: (?:\0+|public|available))* (?:runs|observations|pointings))": ("n_runs",),
+    r"\bhow (?:many times|often)(?=[^,.?]* (?:observed?|point(?:ed)?|look))": ("n_runs",),
+    r"\bhow many(?= (?:there are|are there|of them|exist))": ("n_runs",),
     r"\b(?:count|number of)(?=(?: (?:the|all|\0+))+ (?:runs|observations))": ("n_runs",),
     r"\bhow (?:long|many (?:hours|minutes)|much(?= [ \0]*(?:data|exposure|live|observ))(?: exposure)?)\b": (
         "livetime",
     ),
-    r"(?:\bwie viel )?[\0-]*beobachtungszeit|\btotal exposure\b": ("livetime",),
+    r"(?:\bwie viel )?[\0-]*beobachtungszeit|\b(?:total |corrected )exposure\b(?! time)": ("livetime",),
     r"\b(?:position|location|coordinates) of the (?:peak|maximum|hot ?spot)": ("peak_ra", "peak_dec"),
-    r"\b(?:peak|hot ?spot) (?:position|location)|\bwhere (?:is the (?:peak|maximum)|it peaks)": ("peak_ra", "peak_dec"),
+    r"\b(?:peak|hot ?spot) (?:position|location)|\bwhere (?:does )?it peaks?": ("peak_ra", "peak_dec"),
+    r"\bwhere(?: is|'s)? the (?:peak|maximum|(?:hot|hottest|brightest) ?(?:spot|pixel))": ("peak_ra", "peak_dec"),
     r"\b(?:best[ -]fit|fitted|fit (?:the|its)) (?:source )?(?:position|location|coordinates)": ("ra", "dec"),
-    r"\blocali[sz](?:e|ation)": ("ra", "dec"),
+    r"\blocali[sz](?:e|ation)|\bwhere (?:exactly )?is(?= (?:the )?\0)": ("ra", "dec"),
 }
 
 
@@ -206,6 +240,9 @@ def read_mentions(reading: Reading) -> None:
         # "non" and "on time" are ordinary words, and a "significance map" is not a number.
         pattern = rf"\b(?!non\b|on time)(?:{quantity.words})\b(?![ -]?(?:maps?|images?|points?|limits?))"
         for match in reading.find(pattern):
+            # "The run with the highest zenith angle" selects; it does not ask.
+            if re.search(r"\b(?:with|by|having|has|at|whose)(?: (?:the|an?|its))? $", reading.rest[: match.start()]):
+                continue
             reading.cut(*match.span())
             fields = _settle({"quantity": name, **_context(reading, match, name)})
             mentions.append(Wanted(key=fields["quantity"] or name, **fields))
@@ -224,6 +261,13 @@ def read_mentions(reading: Reading) -> None:
         if not bare and not any(not given or energy.items() <= dict(reading.wanted[n]).items() for n in same):
             taken = sum(wanted.key.startswith(mention.key) for wanted in reading.wanted)
             reading.wanted.append(mention.model_copy(update={"key": mention.key + (f"_{taken + 1}" if taken else "")}))
+    # "How long was it observed, in minutes?"
+    for match in reading.find(r"\bin (hours|minutes|seconds)\b"):
+        unit = parse_unit(match[1])
+        for n, wanted in enumerate(reading.wanted):
+            if wanted.quantity in ("livetime", "ontime") and wanted.unit in (None, unit):
+                reading.wanted[n] = wanted.model_copy(update={"unit": unit})
+                reading.cut(*match.span())
 
 
 def _same_kind(wanted: Wanted, mention: Wanted) -> bool:

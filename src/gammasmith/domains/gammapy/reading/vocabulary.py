@@ -10,31 +10,38 @@ import re
 
 HARMLESS = frozenset(
     """
-    a an the this that these those it its it's they them their there here i i'd i'm i've me my we we'd we're us our
-    you your s is are was were be been being am do does did done have has had having can could would will shall
-    should may might must let let's lets and also plus then so as at by for from in into of on onto to toward towards
-    with within inside across around about over between via through using use used uses what what's whats how
-    whether all any some just only simply now too well really actually please pls kindly thanks thank hi hello hey
-    dear ok okay sure quick quickly simple plain basic standard usual normal regular default defaults classic
-    classical typical ordinary conventional straightforward nice little small brief short exactly precisely
-    want wants wanted need needs needed like love wish wonder wondering curious interested know see look looking
-    help try go going get getting give gives giving gimme tell show showing report reporting return output print quote
-    provide state write make making create produce generate build compute computing calculate determine derive
-    measure measured estimate extract obtain find evaluate perform run redo rerun analyse analyze analysis analysed
-    analyzed check work out up take taking taken pick select selected choose load grab combine apply include
-    including included keep set put save saved store plot plots plotted draw figure picture display present whip
-    fit fits fitted fitting fitter best best-fit likelihood maximum-likelihood forward forward-folding folding
-    model models modelled modeled modelling describe described assuming assume treat treated
-    data dataset datasets archive folder directory release public available existing exist exists present contain
-    contains contained hold holds cover covers covering covered sample index-file dl3 dr1 gadf gammapy script code
-    runs observation observations observed observe obs pointings pointed pointing targeting aimed recorded
-    source target object nebula blazar remnant snr pwn supernova galaxy quasar agn emission gamma-ray gamma-rays vhe
-    very-high-energy energy energies range band interval region regions method technique approach
-    result results value values number numbers parameter parameters keys key error errors uncertainty uncertainties
-    statistical total overall altogether together whole entire full complete inclusive respectively
-    position coordinates located centred centered centre center j2000 events photons counts
-    paper talk thesis proposal poster slide slides lecture class student supervisor colleague
-    instead same everything else rest change switch
+    a an the this that these those it its it's they them their there there's here here's that's i i'd i'm i've i'll me
+    my we we'd we're we've us our you your s is are was were be been being am do does did done have has had having
+    got can could would will shall should may might must let let's lets and also plus then so as at by for from in
+    into of on onto to toward towards with within inside across around about over between via through during using
+    use used uses what what's whats how whether all any just only simply now too well really actually still already
+    currently today please pls plz kindly thanks thank thx cheers regards hi hello hey dear morning ok okay sure yes
+    great cool sorry quick quickly simple plain basic standard usual normal regular default defaults classic classical
+    typical ordinary conventional straightforward nice proper properly sensible reasonable suitable appropriate
+    exactly precisely roughly approximately rough basically essentially obviously course possible able
+    want wants wanted need needs needed like love wish wonder wondering curious interested interesting know knowing
+    see look looks looking seems think guess hope hoping appreciate grateful mind help try trying go going get getting
+    give gives giving gimme tell telling show showing shown report reporting reported return output print quote
+    provide send hand write writing written make making made create produce generate build compute computing computed
+    calculate calculating calculated determine derive derived measure measured measuring measurement estimate
+    estimated extract extracted obtain find found evaluate perform carry conduct execute running redo rerun analyse
+    analyze analysing analyzing analysis analysed analyzed study check checking sanity work working up take taking
+    taken took pick select selected selecting selection choose load read grab fetch pull gather collected accumulated
+    acquired spent combine combining apply applying applied adopt employ include including included keep set setting
+    put place placed save saved saving store stored export dump plot plots plotted plotting draw figure picture display
+    present whip prepare preparing fit fits fitted fitting fitter refit likelihood forward folding forward-folding
+    model models modelled modeled modelling modeling describe described assuming assume assumed treat treated
+    data dataset datasets archive folder directory release public available existing exist exists contain contains
+    contained hold holds cover covers covering covered sample dl3 dr1 gadf gammapy script code file png
+    runs observation observations observed observe obs pointings pointed pointing targeting targeted aimed recorded
+    telescope telescopes array source target object nebula blazar remnant snr pwn supernova galaxy starburst quasar
+    agn emission gamma gamma-ray gamma-rays ray rays vhe tev-band very-high-energy energy energies range band interval
+    region regions method technique approach result results resulting value values number numbers parameter
+    parameters keys key error errors uncertainty uncertainties statistical total overall altogether together whole
+    entire full complete inclusive respectively position coordinates located location centred centered centre center
+    j2000 events photons counts paper talk thesis proposal poster slide slides lecture class exercise homework project
+    student students supervisor advisor boss colleague collaborator meeting notes question asked asks new beginner
+    everything change switch called named known aka ie namely
     der die das den dem des ein eine einen und von vom für mit im auf bitte nur gib wie ist gibt es ausgabe quelle
     """.split()  # noqa: SIM905
 )

@@ -40,7 +40,8 @@ _SPAN = rf"{_ID}(?: ?(?:-|\.\.+|to|through|thru|bis) ?(?:run )?{_ID})?"
 _LIST = rf"{_SPAN}(?:(?:,? (?:and|und|&|\+|plus) (?:run )?|, ?| ?[+/] ?| ){_SPAN})*"
 _EXCEPT = (
     r"\b(?:except(?: for)?|excluding|exclude|without|but not|but|not|skip(?:ping)?|drop(?:ping)?|omit(?:ting)?"
-    r"|(?:leave|leaving) out|apart from|other than|minus|ignor(?:e|ing))"
+    r"|(?:leav(?:e|ing)|tak(?:e|ing)|throw(?:ing)?|keep(?:ing)?) out|remov(?:e|ing)"
+    r"|discard(?:ing)?|apart from|other than|minus|ignor(?:e|ing))"
 )
 _MONTHS = [name.lower() for name in calendar.month_name[1:]]
 
@@ -138,8 +139,9 @@ def read_cuts(reading: Reading) -> None:
     near = rf"(?:within|closer than|näher als|{BELOW})"
     patterns = (
         r"\b(?:pointed|pointings?|point)(?: (?:positions?|directions?|offsets?|is"
-        rf"|are|lies?))* {near} ?({ANGLE})(?: (?:away|an))?",
+        rf"|are|lies?|of))* {near} ?({ANGLE})(?: (?:away|an))?",
         rf"\b(?:runs|observations)(?: (?:that|which|are|lie|taken))* {near} ?({ANGLE})(?= (?:of|from|around)\b)",
+        rf"\b(?:wobble )?offsets?(?: of)? {near} ?({ANGLE})(?= (?:from|to) )",
         rf"\b(?:search|selection|cone)(?: cone| search)?(?: radius)?{IS}({ANGLE})",
         rf"({ANGLE}) (?:search|selection|cone)(?: radius| cone| search)?",
     )
@@ -166,5 +168,8 @@ def _read_dates(reading: Reading) -> None:
     for match in reading.take(rf"{side}?\b({'|'.join(_MONTHS)}) {year}\b"):
         month = int(match[3]), _MONTHS.index(match[2].lower()) + 1
         state(date(*month, 1), date(*month, calendar.monthrange(*month)[1]), match[1])
-    for match in reading.take(rf"(?:{side}|\b(?:in|from|during|of|the|year) ){year}(?![\d-]| ?(?:to|[kmgtp]ev|s\b))"):
+    for match in reading.take(
+        rf"(?:{side}|\b(?:in|from|during|of|the|year) |(?:(?<=\0 )|(?<=\0, )|(?<=\0 "
+        rf"\())){year}(?![\d-]| ?(?:to|[kmgtp]ev|s\b))"
+    ):
         state(date(int(match[2]), 1, 1), date(int(match[2]), 12, 31), match[1])
