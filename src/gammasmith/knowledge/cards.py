@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 from collections.abc import Sequence
+from dataclasses import replace
 
 from gammasmith.knowledge.graph import Graph, Node
 from gammasmith.knowledge.results import Context
@@ -26,10 +28,21 @@ def _parameters(node: Node, indent: str, limit: int, focus: Sequence[str]) -> li
     ]
 
 
+def _options(node: Node, indent: str) -> list[str]:
+    """The texts that a parameter may be, which a signature does not show and a model tends to invent."""
+    lines = []
+    for name, text in node.parameters.items():
+        options = dict.fromkeys(re.findall(r"""["']([\w.+-]+)["']""", text))
+        if len(options) > 2:
+            lines.append(f"{indent}{name}: {listing(map(repr, options), 12)}")
+    return lines
+
+
 def _text(node: Node, indent: str, limit: int) -> list[str]:
     """The docstring beyond its summary, cut at the end of a line."""
     rest = node.doc.partition("\n\n")[2]
     rest = rest if len(rest) <= limit else rest[:limit].rpartition("\n")[0]
+    rest = re.sub(r"\n\w+:\s*$", "", rest)  # a heading whose text was cut
     return [line for line in textwrap.indent(rest, indent).splitlines() if line.strip()]
 
 
@@ -46,7 +59,7 @@ def _member(node: Node, owner: Node, detail: int, focus: Sequence[str]) -> list[
 
 
 def shown_members(members: Sequence[str], detail: int) -> Sequence[str]:
-    return members[: 3 if detail == BRIEF else None]
+    return members[: (3, 5, None)[detail]]
 
 
 def card(
@@ -66,13 +79,15 @@ def card(
         lines += _text(node, "  ", 900)
     if detail > BRIEF and not about_members:
         lines += _parameters(node, "    ", 240 if detail == PARAMETERS else 500, focus)
+    elif detail == BRIEF and not node.deprecated:
+        lines += _options(node, "    ")
     shown = shown_members(members, detail)
     for position, member in enumerate(shown):
         lines += _member(graph.nodes[member], node, detail if position < 3 else min(detail, PARAMETERS), focus)
     others = [name for name, target in node.members.items() if target in graph.nodes and target not in shown]
     others.sort(key=lambda name: graph.owner(node.members[name]) != subject)
     if detail > BRIEF and others:
-        lines.append(f"  Also: {listing(others, 25 if detail == PARAMETERS else 90)}")
+        lines.append(f"  Also: {listing(others, 14 if detail == PARAMETERS else 60)}")
     return plain("\n".join(lines))
 
 
@@ -92,9 +107,13 @@ def reference(graph: Graph, choices: Sequence[Choice], budget: int) -> Context:
         if others + len(text) <= limit:
             cards[choice.subject] = text, detail
 
+    placed: list[Choice] = []
     for choice in choices:
-        place(choice, BRIEF, room * _SHARE_OF_SIGNATURES if cards else room)
-    placed = [choice for choice in choices if choice.subject in cards]
+        told = {member for earlier in placed for member in shown_members(earlier.members, BRIEF)}
+        fresh = [member for member in choice.members if member not in told or graph.owner(member) == choice.subject]
+        shorter = replace(choice, members=fresh)  # an inherited method is written out once
+        place(shorter, BRIEF, room * _SHARE_OF_SIGNATURES if cards else room)
+        placed += [shorter] if choice.subject in cards else []
     # A choice that stands far above the rest was asked for by name.
     if placed and all(placed[0].score > 1.5 * choice.score for choice in placed[1:]):
         place(placed[0], FULL, room)

@@ -26,6 +26,8 @@ class Evidence:
     """Why no script can succeed, if that is certain."""
     here: list[Mismatch]
     elsewhere: list[Mismatch]
+    doubts: list[Mismatch]
+    """What the documentation speaks against, though it may be right."""
     suspects: list[str]
     """The nodes that the failed statement uses or the message names."""
     in_library: bool
@@ -36,8 +38,9 @@ def _candidates(evidence: Evidence) -> list[str]:
     """The likeliest replacement for each fault of the failed statement, then for the faults that would come next."""
     here, elsewhere = ([m.nodes for m in group if m.nodes] for group in (evidence.here, evidence.elsewhere))
     first = [nodes[0] for nodes in here] or evidence.suspects[:2]
-    rest = [*(node for nodes in here for node in nodes[1:]), *evidence.suspects]
-    return list(dict.fromkeys([*first, *(nodes[0] for nodes in elsewhere), *rest]))
+    doubted = [doubt.nodes[0] for doubt in evidence.doubts if here or evidence.suspects]
+    rest = [node for nodes in here for node in nodes[1:]] if here else evidence.suspects
+    return list(dict.fromkeys([*first, *(nodes[0] for nodes in elsewhere), *doubted, *rest]))
 
 
 def _text(graph: Graph, usage: Usage, nodes: list[str], evidence: Evidence) -> str:
@@ -46,7 +49,7 @@ def _text(graph: Graph, usage: Usage, nodes: list[str], evidence: Evidence) -> s
     gone = list(dict.fromkeys(mismatch.name for mismatch in known if mismatch.name))
     members: dict[str, list[str]] = {}
     focus = []
-    for name in nodes:
+    for name in (name for name in nodes if graph.nodes[name].kind != "module" or name == nodes[0]):
         # An inherited member is shown under the class that the script uses.
         holders = [m.nodes[-1] for m in known if m.nodes and name in graph.nodes[m.nodes[-1]].members.values()]
         holder = holders[0] if holders and graph.owner(name) != name else graph.owner(name)
@@ -54,14 +57,15 @@ def _text(graph: Graph, usage: Usage, nodes: list[str], evidence: Evidence) -> s
         focus += [name, *(near for old in gone for near in nearest(old, graph.nodes[name].parameters)[:1])]
     blocks = []
     for subject, shown in members.items():
-        if subject in nodes:
+        if subject in nodes:  # a class is of little use without the methods that it is used through
             used = usage.members(subject, {})
             shown += [name for name in sorted(used, key=lambda name: -used[name]) if name not in shown][:2]
         blocks.append(cards.card(graph, subject, shown, cards.FULL, focus, about_members=subject not in nodes))
     notes = [entry for name in gone[:4] for entry in sorted(usage.changes(name), key=_release, reverse=True)[:2]]
     if notes:
         blocks.append("\n".join(["From the release notes:", *(f"  {entry}" for entry in dict.fromkeys(notes))]))
-    return cards.wrapped(graph, ["\n".join(map(str, evidence.here)), *blocks] if evidence.here else blocks)
+    faults = "\n".join([*map(str, evidence.here), *(f"Perhaps also {doubt}" for doubt in evidence.doubts)])
+    return cards.wrapped(graph, [faults, *blocks] if faults else blocks)
 
 
 def _release(entry: str) -> list[int]:

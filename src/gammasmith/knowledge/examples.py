@@ -57,6 +57,7 @@ class Usage:
         self.shelf, self._graph = shelf, graph
         self.examples = {example.path: example for example in shelf.examples}
         self.subjects = {e.path: {n for n in e.nodes if graph.owner(n) == n} for e in shelf.examples}
+        self.names = {name for example in shelf.examples for name in example.names}
         self.counts = Counter(node for example in shelf.examples for node in example.nodes)
 
     def similar(self, index: Index, queries: Sequence[Query], anchors: Scores) -> Scores:

@@ -41,6 +41,8 @@ class Node:
     """Other words that it goes by."""
     call: Call | None = None
     returns: str = ""
+    proven: bool = False
+    """`returns` is certain, and not only what the documentation says."""
     members: dict[str, str] = field(default_factory=dict)
     """Every name inside a module or class → its node, or "" if it has none."""
     fields: list[str] = field(default_factory=list)

@@ -44,7 +44,7 @@ def _about(node: Node) -> str:
 def replacements(
     graph: Graph, holder: Node, gone: str, changes: Sequence[str], used: Mapping[str, int], on_class: bool = False
 ) -> dict[str, str]:
-    """Up to three names that may stand for `holder`'s missing member, each with its node or "".
+    """A few names that may stand for `holder`'s missing member, each with its node or "".
 
     `changes` are the release notes that mention it, and `used` says how many examples use each node.
     """
@@ -67,14 +67,19 @@ def replacements(
             math.log1p(used.get(target, 0)), 3
         )
         if node is None:
+            hints[name] -= 0.1  # nothing is known of it but its name
             continue
         hints[name] += 0.6 * (len(words(gone)) > 1 and gone in node.doc) - 0.5 * bool(node.deprecated)
         if holder.kind == "module":  # a class gives way to a class, and mostly in the same module
-            hints[name] -= 0.3 * (target not in local) + 0.3 * (gone[0].isupper() != name[0].isupper())
+            hints[name] -= 0.3 * (target not in local and holder.id != graph.package) + 0.3 * (
+                gone[0].isupper() != name[0].isupper()
+            )
         elif on_class:  # what was called on the class needs no object
             hints[name] += 0.15 if node.call and not node.call.bound else -0.3
     options = {name: _about(nodes[target]) if target in nodes else "" for name, target in offered.items()}
     found = nearest(gone, options, hints)[:3]
     if holder.kind == "module":
         return {offered[name]: offered[name] for name in found}
-    return {f"{holder.name}.{name}": offered[name] if offered[name] in nodes else "" for name in found}
+    offers = {f"{holder.name}.{name}": offered[name] if offered[name] in nodes else "" for name in found}
+    elsewhere = [node.id for node in nodes.values() if node.name == gone and node.kind != "module"]
+    return offers | {name: name for name in elsewhere if len(elsewhere) <= 2}

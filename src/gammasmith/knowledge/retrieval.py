@@ -21,7 +21,8 @@ _MOST_CLAUSES = 24
 _MOST_EMBEDDED = 3500
 _ANCHORS = 10
 _CANDIDATES = 60
-_SELECTED = 40
+_SELECTED = 36
+_FLOOR = 0.15
 
 # The edges that each kind of anchor is followed along, one hop for each relation, and the share of its score passed on.
 _PATHS: dict[Kind, tuple[tuple[tuple[Relation, ...], float], ...]] = {
@@ -134,19 +135,32 @@ class Retriever:
         top = max(scores.values(), default=1) or 1
         terms = {term.removesuffix("s") for term in with_compounds(words(request))}
         written = set(re.findall(r"\w+", request))
-        reranked = {}
+        reranked, spelt = {}, {}
         for node in self._subjects:
             parts = keywords(node.name)
             said = {part for part in parts if part.removesuffix("s") in terms}
-            said.update(p for pair in pairwise(parts) if "".join(pair) in terms for p in pair)
+            said.update(part for pair in pairwise(parts) if "".join(pair) in terms for part in pair)
             share = sum(self._rarity[part] for part in said) / (sum(self._rarity[part] for part in set(parts)) or 1)
-            score = (scores.get(node.id, 0) / top + 0.4 * share**2) * self._standing(node)
-            if node.name in written and (len(parts) > 1 or len(written) <= 3):
-                score += 1.5 + scores.get(node.id, 0)
-            if score > 0:
-                reranked[node.id] = score
+            if score := (scores.get(node.id, 0) / top + 0.4 * share**2) * self._standing(node):
+                reranked[node.id], spelt[node.id] = score, said
+
+        # One phrase must not fill the list with variants of one name, while another phrase goes unanswered.
+        answered: set[str] = set()
+        rarest = max(self._rarity.values(), default=1)
+        for name in best(reranked, 2 * _CANDIDATES):
+            if new := spelt[name] - answered:
+                rarity = max(self._rarity[word] for word in new) / rarest
+                reranked[name] += 0.3 * rarity * self._standing(self._graph.nodes[name]) ** 2
+            elif spelt[name]:
+                reranked[name] *= 0.6
+            answered |= spelt[name]
+
         top = max(reranked.values(), default=1)
-        return {name: score / min(top, 1.5) for name, score in reranked.items()}
+        reranked = {name: score / top for name, score in reranked.items()}
+        for node in self._subjects:  # a name such as `Fit` is an everyday word too, unless it stands alone
+            if node.name in written and (len(words(node.name)) > 1 or len(written) <= 3):
+                reranked[node.id] = reranked.get(node.id, 0) + 2
+        return reranked
 
     def _standing(self, node: Node) -> float:
         """How likely a script is to call `node` at all, from 0 to 1."""
@@ -192,7 +206,7 @@ class Retriever:
             names = dict.fromkeys([*best(anchors), *best(reached), *best(scores)])
             return {name: 1 / (1 + rank / 10) for rank, name in enumerate(list(names)[:_CANDIDATES])}
         joint = {name: scores.get(name, 0) + reached.get(name, 0) for name in {*scores, *reached}}
-        ranked = [name for name in best(joint, _CANDIDATES) if joint[name] >= 0.08 * max(joint.values())]
+        ranked = [name for name in best(joint, _CANDIDATES) if joint[name] >= _FLOOR]
         # The model's choice leads. The rest only fills what room is left, in case it overlooked something.
         chosen = adviser.choose("selection", request, self._about(ranked), 24) if adviser else None
         first = chosen or best(anchors, 3)
@@ -210,5 +224,7 @@ class Retriever:
                 makes_one = call is not None and not call.bound and bool(nodes[name].returns)
                 # With no examples to go by, a class is used through its factories, or its few own methods.
                 guess = 0 if used else 0.25 * makes_one + (0.8 / len(own) if name in own else 0)
-                scores[name] = used.get(name, 0) + 0.8 * hits.get(name, 0) + guess
+                seen = not self._usage.names or nodes[name].name in self._usage.names
+                score = used.get(name, 0) + (0.8 if seen else 0.35) * hits.get(name, 0) + guess
+                scores[name] = score * (0.7 if call is None else 1)
         return [name for name in best(scores, 8) if scores[name] >= 0.2]

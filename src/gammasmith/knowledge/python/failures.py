@@ -8,6 +8,7 @@ import re
 from gammasmith.knowledge.diagnosis import Evidence
 from gammasmith.knowledge.examples import Usage
 from gammasmith.knowledge.graph import Graph
+from gammasmith.knowledge.python.doubts import doubts
 from gammasmith.knowledge.python.mismatches import mismatches, missing_member, unknown_keywords
 from gammasmith.knowledge.python.reading import Reading, read_script
 from gammasmith.knowledge.results import Mismatch
@@ -75,7 +76,7 @@ def evidence(graph: Graph, usage: Usage, script: str, failure: Failure) -> Evide
     lines, variables = _failed_lines(reading, failure.line)
     known = mismatches(graph, usage, script)
     here = [mismatch for mismatch in known if mismatch.line in lines]
-    told = [m for m in _told_by_message(graph, usage, failure) if m.name not in {other.name for other in here}]
+    told = [m for m in _told_by_message(graph, usage, failure) if not any(f"`{m.name}`" in o.message for o in here)]
     here = told + here
 
     def used_on(wanted: range | set[int]) -> list[str]:
@@ -97,6 +98,7 @@ def evidence(graph: Graph, usage: Usage, script: str, failure: Failure) -> Evide
         here=here,
         elsewhere=[mismatch for mismatch in known if mismatch.line not in lines],
         suspects=[] if failure.exception in _PLAIN_SLIPS else list(dict.fromkeys(suspects)),
+        doubts=[] if failure.exception in _PLAIN_SLIPS else doubts(graph, reading),
         in_library=in_library,
         may_be_environment=failure.exception in ("OSError", "PermissionError", "ImportError") and not here,
     )

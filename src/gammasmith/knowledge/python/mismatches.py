@@ -42,7 +42,9 @@ def _objection(invocation: Invocation, accepts: Call | None) -> BadCall | None:
     if twice := [name for name in given if name in filled and accepts.keywords is not None]:
         return BadCall(call.lineno, invocation, problem=f"is given `{twice[0]}` twice, by position and by name")
     if missing := [name for name in accepts.required if name not in (*filled, *given)]:
-        return BadCall(call.lineno, invocation, problem=f"needs {_quoted(missing)}")
+        unnamed = [name for name in given if name not in accepts.positional and accepts.keywords is None]
+        aside = f", and does not name {_quoted(unnamed)}" if unnamed else ""
+        return BadCall(call.lineno, invocation, problem=f"needs {_quoted(missing)}{aside}")
     return None
 
 

@@ -8,7 +8,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from gammasmith.knowledge.graph import SELF, Graph, Node
@@ -19,11 +19,14 @@ _GUARD = re.compile(
 _CATCHER = re.compile(r"suppress|raises", re.I)
 
 
+Form = Literal["itself", "object", "returned", "documented"]
+
+
 @dataclass(frozen=True)
 class Value:
     node: str
-    form: Literal["itself", "object", "documented"] = "itself"
-    """The module, class or function itself; an object made by calling the class; or one that a docstring promises."""
+    form: Form = "itself"
+    """The thing itself; an object of exactly that class; one of it or a relative; or one that a docstring promises."""
     receiver: Value | None = None
     name: str = ""
 
@@ -44,6 +47,7 @@ class Use:
 class Invocation:
     call: ast.Call
     callee: Value
+    result: Value | None
     guarded: bool
 
 
@@ -60,11 +64,16 @@ Scope = dict[str, Value | None]
 
 
 def family(graph: Graph, value: Value) -> list[Node]:
-    """The classes that `value` may be of. Docstrings are loose, so one stands for all its relatives."""
-    if value.form != "documented":
+    """The classes that `value` may be of. A subclass may override a factory, so a result stands for its relatives."""
+    if value.form in ("itself", "object"):
         return [graph.nodes[value.node]]
     related = (other for ancestor in graph.ancestors(value.node) for other in graph.descendants(ancestor))
     return [graph.nodes[name] for name in dict.fromkeys(related)]
+
+
+def _doubtful(value: Value | None) -> bool:
+    """Good enough to learn from and to look things up by, but not to object to a script."""
+    return value is not None and value.form == "documented"
 
 
 def _bound(nodes: Iterable[ast.AST]) -> Iterator[str]:
@@ -128,7 +137,8 @@ class _Reader(ast.NodeVisitor):
         kin, is_object = family(self.graph, holder), holder.form != "itself"
         known = any(n.open or name in n.members or (is_object and (n.open_objects or name in n.fields)) for n in kin)
         target = nodes.get(nodes[holder.node].members.get(name, ""))
-        excused = name in self.excused
+        excused = name in self.excused or name.startswith("_")
+        known = known or _doubtful(holder)
         self.reading.uses.append(
             Use(line, holder, name, target.id if target else "", not known, self.guarded or excused)
         )
@@ -139,9 +149,10 @@ class _Reader(ast.NodeVisitor):
         return Value(target.id, receiver=holder if target.kind == "method" else None, name=name)
 
     def _returned(self, node: Node, receiver: Value | None) -> Value | None:
+        form: Form = "returned" if node.proven and not _doubtful(receiver) else "documented"
         if receiver and (node.returns == SELF or node.returns in self.graph.ancestors(receiver.node)):
-            return Value(receiver.node, "documented")
-        return Value(node.returns, "documented") if node.returns in self.graph.nodes else None
+            return Value(receiver.node, form)
+        return Value(node.returns, form) if node.returns in self.graph.nodes else None
 
     def _module(self, path: str, line: int) -> Value | None:
         package = self.graph.package
@@ -159,12 +170,20 @@ class _Reader(ast.NodeVisitor):
             self._bind(alias.asname or top, module if alias.asname else self._module(top, alias.lineno))
 
     def visit_ImportFrom(self, node: ast.ImportFrom) -> None:
+        before = len(self.reading.uses)
         module = None if node.level else self._module(node.module or "", node.lineno)
+        lost = next((use for use in self.reading.uses[before:] if use.missing), None)
         for alias in node.names:
             if alias.name == "*":  # it may rebind any name
                 self.scope = {}
-            else:
-                self._bind(alias.asname or alias.name, self._member(module, alias.name, alias.lineno))
+                continue
+            if lost:  # the module is gone, but what it held may live on elsewhere
+                self.reading.uses.append(replace(lost, name=alias.name, line=alias.lineno))
+            value = self._member(module, alias.name, alias.lineno)
+            if not self.guarded and any(use.missing and use.name == alias.name for use in self.reading.uses[before:]):
+                moved = self.graph.find(alias.name)
+                value = Value(moved.id) if moved else None  # so that its uses are judged in the same pass
+            self._bind(alias.asname or alias.name, value)
 
     def visit_Name(self, node: ast.Name) -> Value | None:
         if not isinstance(node.ctx, ast.Load):
@@ -180,9 +199,10 @@ class _Reader(ast.NodeVisitor):
             self.visit(argument)
         if callee is None or callee.form != "itself":
             return None
-        self.reading.invocations.append(Invocation(node, callee, self.guarded))
         target = self.graph.nodes[callee.node]
-        return Value(target.id, "object") if target.kind == "class" else self._returned(target, callee.receiver)
+        result = Value(target.id, "object") if target.kind == "class" else self._returned(target, callee.receiver)
+        self.reading.invocations.append(Invocation(node, callee, result, self.guarded or _doubtful(callee.receiver)))
+        return result
 
     def _assign(self, source: ast.expr | None, *targets: ast.expr) -> None:
         value = self.visit(source) if source else None

@@ -63,7 +63,7 @@ def _wrappers(function: Any) -> tuple[set[str], dict[str, str]]:
         old, new = cells.get("old_name"), cells.get("new_name")
         if isinstance(old, (list, tuple)) and isinstance(new, (list, tuple)):
             renamed.update(zip(old, new))  # noqa: B905 (Python 3.9)
-        function = function.__wrapped__
+        function = vars(function)["__wrapped__"]
     return words, renamed
 
 

@@ -45,6 +45,17 @@ def _stores(tree: ast.AST) -> Iterator[ast.Attribute]:
     return (n for n in ast.walk(tree) if isinstance(n, ast.Attribute) and isinstance(n.ctx, ast.Store))
 
 
+def _sets_any_attribute(node: ast.AST) -> bool:
+    def named(node: ast.AST) -> str:
+        return named(node.func) if isinstance(node, ast.Call) else getattr(node, "id", getattr(node, "attr", ""))
+
+    if isinstance(node, (ast.Subscript, ast.Attribute)) and named(node.value) in ("__dict__", "vars"):
+        return isinstance(node.ctx, ast.Store) or named(node) in ("update", "setdefault")
+    if isinstance(node, ast.Assign):
+        return "__dict__" in [getattr(part, "attr", "") for part in (*node.targets, node.value)]
+    return isinstance(node, ast.Call) and named(node) in ("setattr", "__setattr__")
+
+
 @cache
 def object_fields(cls: type) -> tuple[frozenset[str], bool]:
     """The attributes that the body of `cls` sets, and whether it may set others."""
@@ -53,7 +64,7 @@ def object_fields(cls: type) -> tuple[frozenset[str], bool]:
         return frozenset(), cls.__module__ not in ("builtins", "abc", "collections.abc", "typing")
     names, dynamic = {node.attr for node in _stores(tree)}, "__getattr__" in vars(cls)
     for node in ast.walk(tree):
-        if getattr(node, "id", getattr(node, "attr", "")) in ("setattr", "vars", "__dict__", "__setattr__"):
+        if _sets_any_attribute(node):
             dynamic = True
         elif isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name):
             names.add(node.target.id)
@@ -61,15 +72,29 @@ def object_fields(cls: type) -> tuple[frozenset[str], bool]:
 
 
 def set_from_outside(module: str) -> dict[str, set[str]]:
-    """For each name that a function of `module` mentions, the attributes it sets on objects other than `self`."""
+    """For each name that a function of `module` mentions, the attributes it sets on objects other than `self`.
+
+    The names are in lower case without underscores, so that a variable `data_store` matches the class `DataStore`.
+    """
     found: dict[str, set[str]] = {}
     for trees in _definitions(module).values():
         for tree in (tree for tree in trees if isinstance(tree, Function)):
             stored = {node.attr for node in _stores(tree) if getattr(node.value, "id", "") != "self"}
             for node in ast.walk(tree) if stored else ():
-                if isinstance(node, ast.Name):
-                    found.setdefault(node.id, set()).update(stored)
+                if isinstance(node, (ast.Name, ast.Attribute)):
+                    name = node.id if isinstance(node, ast.Name) else node.attr
+                    found.setdefault(name.replace("_", "").lower(), set()).update(stored)
     return found
+
+
+def set_by_string(module: str) -> set[str]:
+    """The names that `module` lists, if it uses `setattr` on objects that it holds: these may be of any class."""
+    nodes = [node for tree in _definitions(module).get("", []) for node in ast.walk(tree)]
+    calls = [node for node in nodes if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "setattr"]
+    if not any(call.args and isinstance(call.args[0], ast.Attribute) for call in calls):
+        return set()
+    items = (item for node in nodes if isinstance(node, (ast.List, ast.Tuple)) for item in node.elts)
+    return {item.value for item in items if isinstance(item, ast.Constant) and isinstance(item.value, str)}
 
 
 def names_used(cls: Any) -> set[str]:
@@ -106,10 +131,3 @@ def fate_of_kwargs(function: Any, name: str) -> tuple[str, set[str]]:
         words = {n.value for n in parents if isinstance(n, ast.Constant) and isinstance(n.value, str)}
         return "checked", {word for word in words if word.isidentifier()}
     return ("super" if fates == {"super"} else "unknown"), keys
-
-
-def returns_own_class(function: Any) -> bool:
-    tree = tree_of(inspect.unwrap(function))
-    values = [node.value for node in ast.walk(tree) if isinstance(node, ast.Return)] if tree else []
-    own = ("cls", "self.__class__", "type(self)")
-    return bool(values) and all(isinstance(value, ast.Call) and ast.unparse(value.func) in own for value in values)

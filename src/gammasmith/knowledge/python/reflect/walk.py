@@ -12,7 +12,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from . import calls, docstrings, source
+from . import calls, docstrings, returns, source
 
 # Importing these runs programs or test suites, or brings in other people's code.
 _NOT_API = re.compile(r"_.*|tests?|testing|test_.*|conftest|setup.*|extern(al)?|vendor(ed)?|examples?|benchmarks?")
@@ -53,6 +53,7 @@ class _Walk:
         self.ids = {id(module): name for name, module in reversed(modules.items())}
         self.things: dict[str, Any] = {}
         self.outside: dict[str, set[str]] = {}
+        self.by_string: dict[str, set[str]] = {}
         self._name_things()
         self.classes: dict[str, list[str]] = {}
         for name, thing in self.things.items():
@@ -78,6 +79,7 @@ class _Walk:
                     offers.append(((False, False, path.count(".")), f"{path}.{name}", thing))
             for name, stored in source.set_from_outside(path).items():
                 self.outside.setdefault(name, set()).update(stored)
+            self.by_string.setdefault(path.rpartition(".")[0], set()).update(source.set_by_string(path))
         for _, name, thing in sorted(offers, key=lambda offer: offer[:2]):
             if id(thing) not in self.ids and name not in self.modules:
                 self.ids[id(thing)], self.things[name] = name, thing
@@ -87,14 +89,16 @@ class _Walk:
         ours = "." not in name or name.startswith(f"{self.package.split('.')[0]}.")
         return found[0] if len(found) == 1 and ours else ""
 
-    def _add(self, name: str, kind: str, thing: Any, **facts: Any) -> dict[str, Any]:
+    def _add(self, name: str, kind: str, thing: Any, owner: type | None = None, **facts: Any) -> dict[str, Any]:
         doc = docstrings.doc_of(thing) if kind != "constant" else ""
         deprecated = docstrings.deprecation(thing, doc)
         node = {"id": name, "kind": kind, "doc": docstrings.prose(doc), "deprecated": deprecated, **facts}
         if kind in ("function", "method", "property"):
             stated = calls.annotated_return(thing) or docstrings.returned(doc)
-            own = stated == "Self" or source.returns_own_class(thing)
-            node["returns"] = "<self>" if own and kind != "function" else self._class_named(stated)
+            found = returns.proven(getattr(thing, "__func__", thing), owner)
+            certain = returns.OWN if found is returns.OWN and owner else self.ids.get(id(found), "")
+            node["returns"] = certain or (returns.OWN if stated == "Self" else self._class_named(stated))
+            node["proven"] = bool(certain)
         self.nodes[name] = node
         self.edges[name.rpartition(".")[0], "contains", name] = None
         types = " ".join(text.split(". ")[0] for text in node.get("parameters", {}).values())
@@ -129,11 +133,11 @@ class _Walk:
             holders = [base for base in cls.__mro__ if part in vars(base) and not part.startswith("_")]
             with contextlib.suppress(Exception):
                 members[part] = self._add_member(name, cls, part, holders) if holders else None
-        fields: set[str] = set()
+        fields = set(self.by_string.get(str(cls.__module__).rpartition(".")[0], ()))
         dynamic = inspect.isfunction(cls.__new__)
         for base in cls.__mro__:
             stored, more = source.object_fields(base)
-            fields |= stored | self.outside.get(base.__name__, set())
+            fields |= stored | self.outside.get(base.__name__.replace("_", "").lower(), set())
             dynamic = dynamic or more
         values = [value if isinstance(value, list) else [value] for part, value in vars(cls).items() if part[0] != "_"]
         constructors = [vars(base)["__init__"] for base in cls.__mro__ if "__init__" in vars(base)]
@@ -146,8 +150,8 @@ class _Walk:
             open=hasattr(type(cls), "__getattr__"),
             open_objects=dynamic,
         )
-        for base in self._public_bases(cls):
-            self.edges[name, "extends", base] = None
+        for parent in self._public_bases(cls):
+            self.edges[name, "extends", parent] = None
         for used in sorted(source.names_used(cls)):
             if self._class_named(used) not in ("", name):
                 self.edges[name, "depends", self._class_named(used)] = None
@@ -166,11 +170,13 @@ class _Walk:
         if heirs[-1] is not cls:
             return f"{self.ids[id(heirs[-1])]}.{part}"
         if calls.is_property(raw):
-            self._add(f"{name}.{part}", "property", getattr(raw, "fget", None) or raw.func)
+            self._add(f"{name}.{part}", "property", getattr(raw, "fget", None) or raw.func, cls)
         else:
             chain = [getattr(vars(base)[part], "__func__", vars(base)[part]) for base in holders]
             method = getattr(cls, part)
-            self._add(f"{name}.{part}", "method", method, **calls.describe_call(method, chain, inspect.isfunction(raw)))
+            self._add(
+                f"{name}.{part}", "method", method, cls, **calls.describe_call(method, chain, inspect.isfunction(raw))
+            )
         return f"{name}.{part}"
 
 
