@@ -1,5 +1,6 @@
 """Dask: a cluster, a stream of orders through it, and one rate limit for all of its workers."""
 
+# mypy: allow-untyped-calls
 from __future__ import annotations
 
 import logging

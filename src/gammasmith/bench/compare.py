@@ -13,6 +13,7 @@ from gammasmith.bench import statistics
 from gammasmith.bench.arms import Arm
 from gammasmith.bench.scoring import Score
 from gammasmith.bench.store import Results, asked
+from gammasmith.bench.suite import Case
 from gammasmith.errors import GammasmithError
 from gammasmith.records import Record
 from gammasmith.texts import listing
@@ -61,9 +62,10 @@ class Side:
     results: Results
     arm: Arm
 
-    def by_task(self, results: Results) -> dict[str, list[Score]]:
+    def by_task(self, cases: Sequence[Case]) -> dict[str, list[Score]]:
+        """The scores, with `cases` in place of the stored tasks of the same id."""
         tasks: dict[str, list[Score]] = {}
-        for score in results.scores([self.arm]):
+        for score in self.results.extended(cases).scores([self.arm]):
             if score.outcome != "error":
                 tasks.setdefault(score.task, []).append(score)
         return tasks
@@ -97,7 +99,7 @@ def _compare(before: Side, after: Side) -> Comparison:
     earlier = {case.id: asked(case) for case in before.results.manifest.cases}
     same = [case for case in after.results.manifest.cases if earlier.get(case.id) == asked(case)]
     # Both are held to the same expected values.
-    old, new = before.by_task(before.results.extended(same)), after.by_task(after.results)
+    old, new = before.by_task(same), after.by_task(same)
     tasks = [case.id for case in same if case.id in old and case.id in new]
     if not tasks:
         raise GammasmithError(f"{before.name} and {after.name} share no scored task. Run the same suite for both.")

@@ -80,7 +80,7 @@ def guard_answers(suite: Suite, out: Path, data: Iterable[Path | None], python: 
     """Refuse to start if a script could read the suite, a reference or stored results."""
     storage = os.environ.get("PHOTON_STORAGE")
     default = Path(storage).expanduser() if storage else None
-    roots = {root.resolve() for root in (*(folder or default for folder in data), gammapy_data()) if root}
+    roots = {root.expanduser().resolve() for root in (*(folder or default for folder in data), gammapy_data()) if root}
     secrets = [out, *suite.secrets, *(folder for root in roots for folder in _result_folders(root))]
     if suite.path.parent != SHIPPED:
         roots |= {path.resolve() for path in inspect_interpreter(python).readable}
@@ -88,5 +88,5 @@ def guard_answers(suite: Suite, out: Path, data: Iterable[Path | None], python: 
         for root in roots:
             if secret.resolve().is_relative_to(root):
                 raise GammasmithError(
-                    f"Scripts can read {root}, and {secret} in it would show them the answers. Keep it elsewhere."
+                    f"Runs can read {root}, and {secret} in it would show them the answers. Keep it elsewhere."
                 )

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gammasmith.api import MAX_REQUEST
+from gammasmith.bench.cells import is_broken, key
 from gammasmith.bench.files import json_lines, read_text
-from gammasmith.bench.tables import Table, is_broken, key, read_table
+from gammasmith.bench.tables import Table, read_table
 from gammasmith.errors import GammasmithError
 from gammasmith.texts import listing
 

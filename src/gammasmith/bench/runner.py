@@ -78,7 +78,9 @@ class Bench:
             except GammasmithError as error:
                 raise self.suite.blame(case, "domain", str(error)) from None
         places = {case.id: locate(self.suite, case, settings) for case in cases}
-        guard_answers(self.suite, out, {place.data for place in places.values()}, settings.python)
+        # Examples go into prompts, so their folder must hold no answers either.
+        seen = {place.data for place in places.values()} | ({settings.examples} if settings.examples else set())
+        guard_answers(self.suite, out, seen, settings.python)
         return places
 
     def _orders(self, trials: Mapping[Path, tuple[Case, Arm, int]], places: Mapping[str, Places]) -> Iterator[Order]:

@@ -113,9 +113,8 @@ def score(case: Case, arm: Arm, repeat: int, root: Path, folder: Path) -> Score 
     if (result := stored_result(folder)) is None:
         return None
     verdict, detail = outcome(case, result)
-    attempts = _attempts(folder)
-    if case.script:  # the given script's failure is the task, not the system's doing
-        attempts = [attempt for attempt in attempts if attempt.route is not None]
+    # Number 0 is the script that a task starts from: its failure is not the system's doing.
+    attempts = [attempt for attempt in _attempts(folder) if attempt.number > 0]
     return Score(
         arm=arm.name,
         task=case.id,

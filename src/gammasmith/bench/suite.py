@@ -44,7 +44,7 @@ class Case(BaseModel):
     request: Text = Field(max_length=MAX_REQUEST)
     expect: dict[str, Expected] = {}
     kind: str = ""
-    tier: str = "standard"
+    tier: Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)] = "standard"
     domain: Text | None = None
     data: Text | None = None
     inputs: list[Text] = []

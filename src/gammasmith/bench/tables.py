@@ -9,43 +9,25 @@ import warnings
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from datetime import datetime, time
 from pathlib import Path
-from typing import Any
 
+from gammasmith.bench.cells import Row, as_text, is_broken, key, plain_numbers
 from gammasmith.bench.extras import require
 from gammasmith.bench.files import read_bytes, read_text
+from gammasmith.domains.gammapy.units import parse_unit
 from gammasmith.errors import GammasmithError
-from gammasmith.texts import listing, one_line, plain
+from gammasmith.texts import listing, one_line
 
 Line = tuple[int, list[str]]
-_INVISIBLE = re.compile("[\u200b-\u200f\u2060\u00ad]")
-_NUMBER = re.compile(r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?")
-_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
-_BROKEN = re.compile(r"#(?:N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|#+)")
+_TOTAL = re.compile(r"(?:grand )?(?:total|sum|summe|gesamt)s?:?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Table:
     columns: list[str]
-    rows: list[tuple[int, dict[str, str]]]
+    rows: list[Row]
     """Each row by column name, after its number in the file."""
     units: dict[str, str]
-
-
-def key(name: str) -> str:
-    """A column's name, whatever its case, spacing and unit in brackets."""
-    return re.sub(r"[\W_]+", "", re.sub(r"(?<=\S)\s*[(\[].*[)\]]$", "", name)).casefold() or name
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, float):
-        value = int(value) if value.is_integer() and abs(value) < 1e15 else f"{value:.15g}"
-    elif isinstance(value, datetime):
-        value = value.date() if value.time() == time() else value.isoformat()
-    text = "" if value is None else " ".join(_INVISIBLE.sub("", plain(str(value))).split())
-    text = re.sub(r'^="(.*)"$|^\'(?=[-+=@\d][^\']*$)', lambda match: match[1] or "", text)  # kept as text
-    return re.sub(r"^[−–](?=[\d.])", "-", text)
 
 
 def _workbook(path: Path, content: bytes, wanted: Collection[str]) -> list[Line]:
@@ -63,7 +45,7 @@ def _workbook(path: Path, content: bytes, wanted: Collection[str]) -> list[Line]
     for sheet in (sheet for sheet in values.worksheets if sheet.sheet_state == "visible"):
         lines = []
         for number, row in enumerate(sheet.iter_rows(), 1):
-            cells = [_text(cell.value) for cell in row]
+            cells = [as_text(cell.value) for cell in row]
             for column, cell in enumerate(formulas[sheet.title][number]):
                 if cell.data_type == "f" and not cells[column]:
                     cells[column] = "#VALUE!"  # a formula that no spreadsheet has computed
@@ -92,7 +74,7 @@ def _ecsv(path: Path, text: str) -> Table:
                 cells[part] = ["" if str(value) == "--" else str(value) for value in plain_values]
             else:
                 items = plain_values.tolist() if hasattr(plain_values, "tolist") else list(plain_values)
-                cells[part] = [_text(value) for value in items]
+                cells[part] = [as_text(value) for value in items]
             units[part] = str(getattr(values, "unit", None) or "")
     rows = [(n, dict(zip(cells, row, strict=True))) for n, row in enumerate(zip(*cells.values(), strict=True), 1)]
     return Table(list(cells), rows, units)
@@ -112,7 +94,7 @@ def _delimited(path: Path, text: str, wanted: Collection[str]) -> list[Line]:
     def split(delimiter: str, strict: bool) -> list[Line]:
         reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict)
         try:
-            return [(reader.line_num, [_text(cell) for cell in cells]) for cells in reader]
+            return [(reader.line_num, [as_text(cell) for cell in cells]) for cells in reader]
         except csv.Error as error:
             if strict and "expected after" in str(error):  # a space after a closing quote
                 return split(delimiter, False)
@@ -133,24 +115,11 @@ def _header(lines: Sequence[Line], wanted: Collection[str]) -> int:
     return next(n for n, width in enumerate(filled) if width > max(filled) / 2)
 
 
-def _decimal_points(path: Path, name: str, rows: Sequence[tuple[int, dict[str, str]]]) -> None:
-    """Turn a column's decimal commas into points."""
-    cells = [(number, row) for number, row in rows if row[name]]
-    if not all(_NUMBER.fullmatch(row[name]) for _, row in cells):
-        return
-    commas = [(number, row) for number, row in cells if "," in row[name]]
-    is_angle = key(name) in ("ra", "dec", "glon", "glat", "l", "b")
-    runs = [number for number, row in commas if re.fullmatch(r"[1-9]\d{3,},\d{4,}", row[name])]
-    if runs:  # two run numbers, not a fraction
-        return
-    if commas and not is_angle and all(_THOUSANDS.fullmatch(row[name]) for _, row in commas):
-        number, row = commas[0]
-        raise GammasmithError(
-            f"{path}, row {number}, column '{name}': the comma in {row[name]} could mark decimals or thousands. "
-            "Write it with a decimal point, or with no separator."
-        )
-    for _, row in commas:
-        row[name] = row[name].replace(",", ".")
+def _are_units(first: dict[str, str], second: dict[str, str]) -> bool:
+    """Whether the row under the header holds units: no value, and a unit above a number."""
+    words = {name: cell.strip("()[]") for name, cell in first.items() if cell.strip("-")}
+    above_numbers = [word for name, word in words.items() if re.match(r"[+-]?\.?\d", second[name])]
+    return len(above_numbers) == len(words) and any(map(parse_unit, words.values()))
 
 
 def _from_lines(path: Path, lines: list[Line], wanted: Collection[str]) -> Table:
@@ -164,7 +133,7 @@ def _from_lines(path: Path, lines: list[Line], wanted: Collection[str]) -> Table
         raise GammasmithError(f"{path} has the same column twice: {listing(twice)}. Rename or remove one.")
     rows, units = [], {name: found[1] for name in columns if (found := re.search(r"\S\s*[(\[](.*)[)\]]$", name))}
     for number, cells in lines[start + 1 :]:
-        comment = cells[0].startswith("#") and not _BROKEN.fullmatch(cells[0]) and not any(cells[1:])
+        comment = cells[0].startswith("#") and not is_broken(cells[0]) and not any(cells[1:])
         if comment or cells == lines[start][1]:  # tables that were joined repeat their header
             continue
         if any(cells[len(header) :]):
@@ -173,15 +142,12 @@ def _from_lines(path: Path, lines: list[Line], wanted: Collection[str]) -> Table
             )
         padded = [*cells, *[""] * len(header)]
         rows.append((number, {name: cell for name, cell in zip(header, padded, strict=False) if name}))
-    for name in columns:
-        if key(name) in wanted or not wanted:
-            _decimal_points(path, name, rows)
+    if len(rows) > 1 and _are_units(rows[0][1], rows[1][1]):
+        units |= {name: cell.strip("()[]") for name, cell in rows.pop(0)[1].items() if cell}
+    if len(rows) > 1 and _TOTAL.fullmatch(next(filter(None, rows[-1][1].values()), "")):
+        rows.pop()
+    plain_numbers(path, [name for name in columns if key(name) in wanted], rows)
     return Table(columns, rows, units)
-
-
-def is_broken(cell: str) -> bool:
-    """Whether a spreadsheet left an error in place of a value."""
-    return bool(_BROKEN.fullmatch(cell))
 
 
 def read_table(path: Path, wanted: Collection[str] = ()) -> Table:

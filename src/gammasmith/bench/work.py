@@ -69,7 +69,8 @@ class Order:
 
     def __call__(self) -> str:
         """Run, unless an earlier worker got to the end. Returns the status."""
-        os.environ["GAMMAPY_DATA"] = str(self.library or "")
+        if os.environ.get("GAMMAPY_DATA", "") != (library := str(self.library or "")):
+            os.environ["GAMMAPY_DATA"] = library
         with claimed(self.folder):
             result = stored_result(self.folder)
             if result is None or result.status == "error":

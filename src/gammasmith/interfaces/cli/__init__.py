@@ -10,7 +10,7 @@ import typer
 
 from gammasmith import __version__
 from gammasmith.errors import GammasmithError
-from gammasmith.interfaces.cli import analysis, bench, data, doctor, runs
+from gammasmith.interfaces.cli import analysis, bench, data, doctor, fix, knowledge, runs
 
 app = typer.Typer(
     help="Plain words in, scientific code out: run in a sandbox and checked against physics.",
@@ -20,6 +20,8 @@ app = typer.Typer(
 )
 app.command()(analysis.ask)
 app.command()(analysis.check)
+app.command()(fix.fix)
+app.command()(knowledge.lookup)
 app.add_typer(runs.app, name="runs")
 app.add_typer(bench.app, name="bench")
 app.add_typer(data.app, name="data")
