@@ -61,7 +61,8 @@ def _text(graph: Graph, usage: Usage, nodes: list[str], evidence: Evidence) -> s
             used = usage.members(subject, {})
             shown += [name for name in sorted(used, key=lambda name: -used[name]) if name not in shown][:2]
         blocks.append(cards.card(graph, subject, shown, cards.FULL, focus, about_members=subject not in nodes))
-    notes = [entry for name in gone[:4] for entry in sorted(usage.changes(name), key=_release, reverse=True)[:2]]
+    changes = [usage.changes(m.name, m.nodes[-1]) for m in known if m.name and m.nodes]
+    notes = [entry for entries in changes[:4] for entry in sorted(entries, key=_release, reverse=True)[:2]]
     if notes:
         blocks.append("\n".join(["From the release notes:", *(f"  {entry}" for entry in dict.fromkeys(notes))]))
     faults = "\n".join([*map(str, evidence.here), *(f"Perhaps also {doubt}" for doubt in evidence.doubts)])

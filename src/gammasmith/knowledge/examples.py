@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -123,9 +124,14 @@ class Usage:
             left = {node: score for node, score in left.items() if node not in self.subjects[chosen[-1]]}
         return chosen
 
-    def changes(self, name: str) -> list[str]:
-        """The entries of the release notes that hold `name`, if it is distinct enough to mean only one thing."""
-        return [entry for entry in self.shelf.changes if name in entry] if len(keywords(name)) > 1 else []
+    def changes(self, name: str, holder: str) -> list[str]:
+        """The entries of the release notes about `name`. An everyday word counts only beside its class."""
+        entries = [entry for entry in self.shelf.changes if name in entry]
+        if len(keywords(name)) > 1:
+            return [entry for entry in entries if re.search(rf"\b{re.escape(name)}\b", entry)]
+        classes = [self._graph.nodes[other].name for other in self._graph.ancestors(self._graph.owner(holder))]
+        entries = [entry for entry in entries if any(other in entry for other in classes)]
+        return [entry for entry in entries if re.search(rf"[`.]{re.escape(name)}\b", entry)]
 
 
 def _scaled(scores: Scores) -> Scores:

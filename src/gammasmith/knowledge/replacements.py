@@ -7,16 +7,27 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from difflib import SequenceMatcher
+from itertools import pairwise
 
 from gammasmith.knowledge.graph import Graph, Node
-from gammasmith.knowledge.search import best, words
+from gammasmith.knowledge.search import best, keywords, words
 
 
 def _stems(text: str) -> set[str]:
-    return {word.removesuffix("s") for word in words(text)}
+    return {word.removesuffix("s") for word in keywords(text)}
 
 
-def nearest(gone: str, options: Mapping[str, str], hints: Mapping[str, float] | None = None) -> list[str]:
+def _abbreviates(short: str, parts: Sequence[str]) -> bool:
+    """Whether `short` joins the beginnings of the first `parts`, as "emin" does those of "energy min"."""
+    if not short or not parts:
+        return not short
+    sizes = range(1, min(len(short), len(parts[0])) + 1)
+    return any(parts[0].startswith(short[:size]) and _abbreviates(short[size:], parts[1:]) for size in sizes)
+
+
+def nearest(
+    gone: str, options: Mapping[str, str], hints: Mapping[str, float] | None = None, floor: float = 0.25
+) -> list[str]:
     """The names in `options` (name → what it does), the likeliest to stand for `gone` first.
 
     A slip of the pen is spelt alike. A renamed thing shares words with its old name, or explains itself in them.
@@ -27,14 +38,21 @@ def nearest(gone: str, options: Mapping[str, str], hints: Mapping[str, float] | 
     counts = Counter(word for text in texts.values() for word in text & wanted)
     weights = {word: math.log(1 + len(options) / (1 + counts[word])) for word in wanted}
     total = sum(weights.values()) or 1
+    short = "".join(words(gone))[:24]
     scores = {}
     for name in options:
         spelling = SequenceMatcher(None, gone.lower()[:100], name.lower()).ratio()
         in_name = sum(weights[word] for word in wanted & names[name]) / total
         in_text = sum(weights[word] for word in wanted & texts[name]) / total
         precision = len(wanted & names[name]) / (len(names[name]) or 1)
-        scores[name] = 1.5 * spelling**4 + 0.5 * in_name + 0.3 * precision + in_text + (hints or {}).get(name, 0)
-    return [name for name in best(scores) if scores[name] >= 0.25]
+        score = 1.5 * spelling**4 + 0.5 * in_name + 0.3 * precision + in_text + (hints or {}).get(name, 0)
+        phrase = keywords(options[name][:200])
+        if len(short) > 3 and _abbreviates(short, words(name)):
+            score += 0.8
+        elif len(short) > 5 and any(_abbreviates(short, pair) for pair in pairwise(phrase)):
+            score += 0.5
+        scores[name] = score
+    return [name for name in best(scores) if scores[name] >= floor]
 
 
 def _about(node: Node) -> str:
@@ -59,17 +77,17 @@ def replacements(
     else:
         local = set(offered.values())
         offered |= {} if on_class else {name: "" for name in holder.fields if name[0] != "_"}
-    mentioned = {word for entry in changes for word in re.findall(r"\w+", entry)}
+    mentioned = {word for entry in changes for word in re.findall(r"(?<=[`.])\w+|\w+_\w+|[A-Z]\w+[A-Z]\w+", entry)}
     hints = {}
     for name, target in offered.items():
         node = nodes.get(target)
-        hints[name] = 0.4 * (name in mentioned and len(words(name)) > 1) + 0.06 * min(
-            math.log1p(used.get(target, 0)), 3
-        )
+        hints[name] = 0.4 * (name in mentioned and name != holder.name) + 0.06 * min(math.log1p(used.get(target, 0)), 3)
         if node is None:
             hints[name] -= 0.1  # nothing is known of it but its name
             continue
-        hints[name] += 0.6 * (len(words(gone)) > 1 and gone in node.doc) - 0.5 * bool(node.deprecated)
+        hints[name] += 0.6 * (len(words(gone)) > 1 and gone in re.findall(r"\w+", node.doc)) - 0.5 * bool(
+            node.deprecated
+        )
         if holder.kind == "module":  # a class gives way to a class, and mostly in the same module
             hints[name] -= 0.3 * (target not in local and holder.id != graph.package) + 0.3 * (
                 gone[0].isupper() != name[0].isupper()

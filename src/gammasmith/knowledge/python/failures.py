@@ -47,7 +47,7 @@ def _told_by_message(graph: Graph, usage: Usage, failure: Failure) -> list[Misma
         if holder and holder.kind in ("module", "class") and name not in holder.members:
             return [missing_member(graph, usage, holder, name, line, bool(found["on_class"]))]
     if (found := _NO_KEYWORD.search(failure.message)) and (node := graph.find(found[1])):
-        return [unknown_keywords(graph, node, found[1], [found[2]], line)]
+        return [unknown_keywords(graph, usage, node, found[1], [found[2]], line)]
     return []
 
 

@@ -70,7 +70,9 @@ def _quoted(names: list[str]) -> str:
 
 
 def missing_member(graph: Graph, usage: Usage, holder: Node, name: str, line: int, on_class: bool) -> Mismatch:
-    offers = replacements(graph, holder, name, usage.changes(name), usage.counts, on_class and holder.kind == "class")
+    offers = replacements(
+        graph, holder, name, usage.changes(name, holder.id), usage.counts, on_class and holder.kind == "class"
+    )
     message = f"`{holder.id}` has no `{one_line(name, 80)}` in {graph.package} {graph.version}."
     if offers:
         (first, target), *others = offers.items()
@@ -80,19 +82,20 @@ def missing_member(graph: Graph, usage: Usage, holder: Node, name: str, line: in
     return Mismatch(line=line, message=message, nodes=[*filter(None, offers.values()), holder.id], name=name)
 
 
-def unknown_keywords(graph: Graph, node: Node, label: str, names: list[str], line: int) -> Mismatch:
+def unknown_keywords(graph: Graph, usage: Usage, node: Node, label: str, names: list[str], line: int) -> Mismatch:
     accepted = (node.call.keywords if node.call else None) or list(node.parameters)
     options = {name: node.parameters.get(name, "") for name in accepted if name in node.signature}
-    near = list(dict.fromkeys(found for name in names for found in nearest(name, options)[:1]))
+    near = list(dict.fromkeys(found for name in names for found in nearest(name, options, floor=0.45)[:1]))
     message = f"`{label}` takes no {_quoted(names)} in {graph.package} {graph.version}."
-    if near:
-        message += f" The nearest {'is' if len(near) == 1 else 'are'} {_quoted(near)}."
     # An argument often moves from the constructor to a method, or from one method to another.
     owner = graph.nodes[graph.owner(node.id)]
     siblings = [graph.nodes[n] for n in (owner.id, *owner.members.values()) if n in graph.nodes and n != node.id]
+    siblings = [n for n in siblings if n is owner or usage.counts[n.id] or not usage.examples]
     takers = [n for n in siblings if n.call and set(names) <= set(n.call.keywords or n.parameters)][:2]
     if takers:
         message += f" {_quoted([n.name if n is owner else f'{owner.name}.{n.name}' for n in takers])} would take that."
+    if near:
+        message += f" The nearest {'is' if len(near) == 1 else 'are'} {_quoted(near)}."
     message += f" The signature is `{label}{one_line(node.signature, 600)}`."
     return Mismatch(line=line, message=message, nodes=[node.id, *(n.id for n in takers)], name=names[0])
 
@@ -105,7 +108,7 @@ def _describe(graph: Graph, usage: Usage, fault: Use | BadCall) -> Mismatch:
     node = graph.nodes[callee.node]
     label = f"{graph.nodes[callee.receiver.node].name}.{node.name}" if callee.receiver else node.name
     if fault.unknown:
-        return unknown_keywords(graph, node, label, fault.unknown, fault.line)
+        return unknown_keywords(graph, usage, node, label, fault.unknown, fault.line)
     message = f"`{label}` {fault.problem}. The signature is `{label}{one_line(node.signature, 600)}`."
     return Mismatch(line=fault.line, message=message, nodes=[node.id])
 
