@@ -35,9 +35,9 @@ ROWS = {
 }
 
 
-def recall(python: str, everything: bool) -> None:
+def recall(python: str, everything: bool, only: str | None) -> None:
     lines = Path(__file__).with_suffix(".jsonl").read_text(encoding="utf-8").splitlines()
-    tasks = [json.loads(line) for line in lines]
+    tasks = [json.loads(line) for line in lines if only in (None, json.loads(line)["set"])]
     for row, off in ROWS.items():
         if off and not everything:
             continue
@@ -86,8 +86,9 @@ if __name__ == "__main__":
     parser.add_argument("--python", default=sys.executable)
     parser.add_argument("--package", default="gammapy", help="for build")
     parser.add_argument("--misses", action="store_true", help="for recall: all stages only, and list what is missed")
+    parser.add_argument("--set", choices=["first", "second", "fresh"], help="for recall: only these 30 requests")
     arguments = parser.parse_args()
     if arguments.what == "recall":
-        recall(arguments.python, not arguments.misses)
+        recall(arguments.python, not arguments.misses, arguments.set)
     else:
         build(arguments.python, arguments.package)

@@ -76,14 +76,15 @@ class Usage:
         return _scaled({path: text.get(path, 0) + use.get(path, 0) for path in self.examples})
 
     def companions(self, similar: Scores) -> Scores:
-        """For each class and function, the share of the close examples that use it."""
-        weights = {path: score**4 for path, score in similar.items()}
+        """For each class and function, the share of the close examples that use it, and a little for common use."""
+        weights = {path: score**2 for path, score in similar.items()}
         total = sum(weights.values())
         shares: Scores = defaultdict(float)
         for path, weight in weights.items():
             for node in self.subjects[path] if weight else ():
                 shares[node] += weight / total
-        return dict(shares)
+        commonest = max((self.counts[node] for node in shares), default=1)
+        return {node: share + 0.2 * (self.counts[node] / max(commonest, 10)) ** 0.5 for node, share in shares.items()}
 
     def members(self, subject: str, similar: Scores) -> Scores:
         """For each member of a class, the share of its examples that use it; close examples count more."""

@@ -196,7 +196,7 @@ class Retriever:
                     gain = score * share * self._standing(self._graph.nodes[end])
                     reached[end] += gain * (0.4 - min(reached[end], 0.4)) / 0.4  # many weak links are not a strong one
         for companion, share in self._usage.companions(similar).items():
-            reached[companion] = 0.4 * reached[companion] + 1.4 * share
+            reached[companion] = 0.4 * reached[companion] + 1.8 * share
         return dict(reached)
 
     def _select(
