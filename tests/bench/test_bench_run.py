@@ -1,3 +1,4 @@
+import inspect
 import json
 
 import pytest
@@ -8,6 +9,8 @@ from gammasmith.bench.runner import Bench
 from gammasmith.bench.store import reserved
 from gammasmith.bench.suite import load_suite
 from gammasmith.errors import GammasmithError
+from gammasmith.interfaces.cli import analysis
+from gammasmith.interfaces.cli.bench import run as bench_command
 from gammasmith.settings import load_settings
 
 SUBMIT = "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT"
@@ -63,6 +66,11 @@ def test_a_bad_last_line_stops_everything(bench, server, tmp_path):
     with pytest.raises(GammasmithError, match="line 2, field 'inputs'"):
         bench(line(), line("b", inputs=["absent.txt"]))
     assert not server.requests and not (tmp_path / "out").exists()
+
+
+def test_bench_run_takes_the_options_of_ask():
+    of_ask, of_run = (set(inspect.signature(command).parameters) for command in (analysis.ask, bench_command))
+    assert of_ask - of_run == {"request", "from_run", "batch"}
 
 
 def test_other_work_is_left_alone(bench, tmp_path):

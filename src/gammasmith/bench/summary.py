@@ -75,7 +75,7 @@ def summarise(arm: str, scores: Sequence[Score]) -> Summary:
         cost_per_success=cost / right if cost is not None and right else None,
         model_labelled=len(marks),
         model_labelled_mean=_mean(marks),
-        model_labelled_passes=sum(mark >= PASS_MARK for mark in marks),
+        model_labelled_passes=sum(s.label.total >= PASS_MARK for s in scored if s.label and s.status != "failed"),
     )
 
 
