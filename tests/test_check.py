@@ -129,6 +129,7 @@ def test_any_printed_number_agrees_with_its_value(value, form, noise):
         ("r = {}\nr['k'] = (3 * u.TeV).to_value('TeV')", [3]),
         ("r = dict(k=fit.value if ok else -1)", [-1]),
         ("n = 0\nfor x in y: n += 1\nr = {'k': n}", []),
+        ("n = 0\nfor x in y: n = n + 1\nr = {'k': n}", []),
         ("r = {'k': 2 * data.sum()}", []),
     ],
 )

@@ -1,6 +1,8 @@
 """From words to a plan, with no script run."""
 
 import contextlib
+import subprocess
+import sys
 from datetime import date
 
 import pytest
@@ -181,6 +183,18 @@ def test_defaults_suit_the_source_and_are_shown(plan):
     assert (extended.plan.on_radius, extended.plan.containment) == (0.3, False)
     origins = {setting.name: setting.origin for setting in extended.brief.settings}
     assert (origins["e_min"], origins["e_max"], origins["on_radius"]) == ("stated", "default", "default")
+
+
+def test_composed_scripts_hold_nothing_unused_or_undefined(plan, tmp_path):
+    requests = ["How many Crab runs?", "Mean zenith of runs 23523 and 23526", "Is the Crab detected?"]
+    requests += ["Crab spectrum, stacked, no exclusion, no safe range", "Crab cut-off power law, run 23523"]
+    requests += ["Crab map in Galactic coordinates. Report excess.", "3D fit of the Crab, joint, position fixed"]
+    for number, request in enumerate(requests):
+        (tmp_path / f"script_{number}.py").write_text(plan(request).compose())
+    lint = subprocess.run(
+        [sys.executable, "-m", "ruff", "check", "--select", "F", tmp_path], capture_output=True, text=True
+    )
+    assert lint.returncode == 0, lint.stdout
 
 
 def test_a_follow_up_keeps_the_rest(plan):

@@ -68,11 +68,10 @@ class Grounding:
         if diagnosis.route == "environment":
             raise GammasmithError(f"The environment is at fault, not the script: {one_line(diagnosis.reason)}")
         # A script stops at its first fault, so list the others with it.
-        others = (
-            "" if failure.exception == "APIMismatch" else "\n".join(f"- {m}" for m in library.mismatches(last.script))
-        )
-        heading = f"# What the script asks of {self.package} that the installed version lacks\n\n{others}\n"
-        return "\n".join(filter(None, [others and heading, diagnosis.text]))
+        told = failure.message + diagnosis.text
+        others = [f"- {mismatch}" for mismatch in library.mismatches(last.script) if mismatch.message not in told]
+        heading = [f"What else the script asks of {self.package} that this version lacks:"] if others else []
+        return "\n".join([diagnosis.text, *heading, *others]).strip()
 
     def inspect(self, script: str) -> Failure | None:
         """Why `script` cannot run. If the model insists on what was rejected once, the run decides."""

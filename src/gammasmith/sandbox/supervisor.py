@@ -6,6 +6,7 @@ Memory, processes and disk are watched from outside: rlimits count per process, 
 from __future__ import annotations
 
 import contextlib
+import glob
 import os
 import select
 import subprocess
@@ -90,9 +91,23 @@ def _watch(process: subprocess.Popen[bytes], scratch: Path, limits: Limits) -> t
 
 
 def _family(pid: int) -> list[psutil.Process]:
+    if os.path.exists(f"/proc/{pid}/task/{pid}/children"):  # psutil would read every process on the machine
+        family, parents = [], [pid]
+        while parents:
+            for listing in glob.glob(f"/proc/{parents.pop()}/task/*/children"):
+                with contextlib.suppress(OSError):
+                    parents += (children := [int(child) for child in Path(listing).read_text().split()])
+                    family += children
+        return [process for member in family if (process := _process(member))]
     with contextlib.suppress(psutil.Error):
         return psutil.Process(pid).children(recursive=True)
     return []
+
+
+def _process(pid: int) -> psutil.Process | None:
+    with contextlib.suppress(psutil.Error):
+        return psutil.Process(pid)
+    return None
 
 
 def _over_resources(pid: int, limits: Limits) -> tuple[str, str] | None:

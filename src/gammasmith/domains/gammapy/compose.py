@@ -130,7 +130,7 @@ def compose(plan: Plan, store: Store, simulated: bool) -> str:
     )
     code = re.sub(r'"(?:[^"\\\n]|\\.)*"|#.*', "", body)
     lines = ["import json", "import os", "from pathlib import Path", "", "import astropy.units as u"]
-    lines += ["import matplotlib.pyplot as plt", "import numpy as np"]
+    lines += ["import matplotlib.pyplot as plt", *(["import numpy as np"] if "np." in code else [])]
     for module, names in _IMPORTS.items():
         if used := [name for name in names if re.search(rf"\b{name}\b", code)]:
             line = f"from {module} import {', '.join(used)}"

@@ -90,7 +90,7 @@ def merge(earlier: Reading, later: Reading) -> Reading:
     sources = later.sources or ([] if "position" in later.values else earlier.sources)
     text, rest = f"{earlier.text}. {later.text}", f"{earlier.rest}.{TAKEN}{later.rest}"
     return replace(later, text=text, rest=rest, values=values, cues=cues, sources=sources, wanted=wanted,
-                   by_model=earlier.by_model | later.by_model)  # fmt: skip
+                   by_model=earlier.by_model | later.by_model, energy_spans=[])  # fmt: skip
 
 
 def choose_analysis(reading: Reading) -> Analysis | None:

@@ -2,14 +2,25 @@
 
 from __future__ import annotations
 
-from gammasmith.domains.gammapy.checks import data, estimators, fits, outputs, reduction, reporting, request, timing
+from gammasmith.domains.gammapy.checks import (  # noqa: F401  (importing a module registers its checks)
+    consistency,
+    data,
+    estimators,
+    fits,
+    outputs,
+    reduction,
+    reporting,
+    request,
+    request_model,
+    timing,
+)
 from gammasmith.domains.gammapy.checks.evidence import Evidence
 from gammasmith.domains.gammapy.checks.gaps import not_checked
 from gammasmith.domains.gammapy.checks.registry import CHECKS
 from gammasmith.records import Finding
 from gammasmith.texts import one_line
 
-__all__ = ["CHECKS", "data", "estimators", "fits", "judge", "outputs", "reduction", "reporting", "request", "timing"]
+__all__ = ["CHECKS", "judge"]
 
 MAX_PER_CHECK = 4
 # A cause comes before its symptoms.

@@ -38,6 +38,11 @@ class Constants:
         for node in ast.walk(self.tree):
             if isinstance(node, ast.AugAssign):
                 self._assigned.pop(_name(node.target), None)
+        for name, values in list(self._assigned.items()):
+            if any(
+                getattr(part, "id", None) == name for v in values if isinstance(v, ast.BinOp) for part in ast.walk(v)
+            ):
+                del self._assigned[name]
 
     def _assign(self, target: ast.expr, value: ast.expr) -> None:
         if isinstance(target, ast.Tuple) and isinstance(value, ast.Tuple):

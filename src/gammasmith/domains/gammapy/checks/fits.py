@@ -259,7 +259,9 @@ def bad_description(evidence: Evidence) -> Iterator[Seen]:
             spatial = "residual of" in misfit[0] and evidence.asks(
                 r"point[ -]?(?:like|source)|gaussian|dis[ck]\b|shell"
             )
-            spectral = "degrees of freedom" in misfit[0] and evidence.stated("spectral_model")
+            spectral = "degrees of freedom" in misfit[0] and (
+                evidence.stated("spectral_model") or any(wanted.quantity == "index" for wanted in evidence.wanted)
+            )
             yield Seen(
                 f"The model does not describe the counts: {misfit[0]}.",
                 fit["line"],

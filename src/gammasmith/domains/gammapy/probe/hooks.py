@@ -103,11 +103,17 @@ def _after_map(call: Call) -> None:
     finite = significance.data[np.isfinite(significance.data)]
     radius = getattr(estimator, "correlation_radius", None)
     _use(
-        "estimate", call.argument(0, "dataset") or call.argument(0, "datasets"), look=True,
-        estimator=type(estimator).__name__, is_map=True, peak=float(finite.max()) if finite.size else None,
-        edges=lineage.edges(significance.geom), correlate_off=getattr(estimator, "correlate_off", None),
+        "estimate",
+        call.argument(0, "dataset") or call.argument(0, "datasets"),
+        look=True,
+        estimator=type(estimator).__name__,
+        is_map=True,
+        kernel=_kernel(estimator),
+        peak=float(finite.max()) if finite.size else None,
+        edges=lineage.edges(significance.geom),
+        correlate_off=getattr(estimator, "correlate_off", None),
         correlation_radius=None if radius is None else radius.to_value("deg"),
-    )  # fmt: skip
+    )
 
 
 def _after_info(call: Call) -> None:

@@ -212,9 +212,11 @@ def read_energies(reading: Reading) -> None:
         low, high = energies(re.sub(r"<=? ?e ?<=?", " ", match[0], flags=re.IGNORECASE))
         reading.state("e_min", low)
         reading.state("e_max", high)
+        reading.energy_spans.append(match.span())
     for name, pattern in (
         ("e_min", rf"(?:{ABOVE}|\bstarting (?:at|from)|\bfrom) ?({ENERGY})(?: up(?:wards?)?\b)?"),
         ("e_max", rf"{BELOW} ?({ENERGY})"),
     ):
         for match in reading.take(pattern):
             reading.state(name, _energy(match[1]))
+            reading.energy_spans.append(match.span())

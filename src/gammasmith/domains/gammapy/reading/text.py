@@ -89,6 +89,8 @@ class Reading:
     sources: list[Source] = field(default_factory=list)
     wanted: list[Wanted] = field(default_factory=list)
     left_over: list[str] = field(default_factory=list)
+    energy_spans: list[tuple[int, int]] = field(default_factory=list)
+    """Where the text gives the energies of the analysis."""
     by_model: set[str] = field(default_factory=set)
 
     def state(self, name: str, value: Any) -> None:
