@@ -101,3 +101,23 @@ def test_robust_reports_the_spread(hess):
     )
     assert 0.01 < spread.spread < 0.4 and spread.statistical == result.results["index"].error
     assert "Spread of choices" in Path(result.report).read_text()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["spectrum_crab", "significance_crab", "cat_hgps", "off_aeff_tilt"])
+def test_replayed_replies_of_a_large_model(shared, gammapy_data, server, name):
+    """The replies were relayed by file. The first one for the catalogue crashes, and is repaired."""
+    task = (tasks(shared / "tasks/short.jsonl") | tasks(shared / "tasks/gammapy.jsonl"))[name]
+    server.replies = [path.read_text() for path in sorted(HERE.glob(f"replies/{name}.*.md"))]
+    attempts = len(server.replies)
+    result = gammasmith.ask(task["request"], data=gammapy_data / task["data"], route="code", **server.options)
+    assert_right(result, task)
+    assert result.attempts == attempts
+
+
+@pytest.mark.slow
+def test_the_plan_route_is_cross_checked_by_a_model(shared, hess, server):
+    server.replies = ['{"missed": []}', (HERE / "replies/spectrum_crab.1.md").read_text()]
+    request = tasks(shared / "tasks/short.jsonl")["spectrum_crab"]["request"]
+    result = gammasmith.ask(request, data=hess, cross_check=True, **server.options)
+    assert (result.status, result.route, set(result.cross_check)) == ("passed", "plan", {"index", "energy_flux"})

@@ -1,7 +1,7 @@
 """`ask` and `check`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -88,10 +88,11 @@ def check(
 
     Example: gammasmith check crab.py --request "Crab spectrum, runs 23523 and 23526"
     """
-    given = {name: value for name, value in locals().items() if name != "json"} | {"inputs": inputs or ()}
+    given: dict[str, Any] = {name: value for name, value in locals().items() if name != "json"}
+    given |= {"inputs": inputs or (), "waive": o.waivers(waive)}
     from gammasmith import api
     from gammasmith.interfaces.cli.display import finish, progress
 
     with progress(json) as on_event:
-        result = api.check(**{**given, "waive": o.waivers(waive)}, on_event=on_event)
+        result = api.check(**given, on_event=on_event)
     finish(result, json)

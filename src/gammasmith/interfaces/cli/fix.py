@@ -18,6 +18,8 @@ def fix(
     route: o.Route = None,
     domain: o.Domain = None,
     without: o.Without = None,
+    retrieval: o.Retrieval = None,
+    examples: o.Examples = None,
     inputs: o.Inputs = None,
     waive: o.Waive = None,
     cross_check: o.CrossCheck = False,

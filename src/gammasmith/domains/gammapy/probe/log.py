@@ -97,7 +97,7 @@ def watch(owner: type, name: str, after: Hook, before: Hook | None = None, direc
     member = vars(owner).get(name)
     if member is None:
         return
-    original = member.fget if isinstance(member, property) else getattr(member, "__func__", member)
+    original: Any = member.fget if isinstance(member, property) else getattr(member, "__func__", member)
     what = f"{owner.__name__}.{name}"
 
     @functools.wraps(original)
@@ -123,4 +123,5 @@ def watch(owner: type, name: str, after: Hook, before: Hook | None = None, direc
 
 
 def family(base: type) -> list[type]:
-    return list({base, *(member for child in base.__subclasses__() for member in family(child))})
+    children: list[type] = base.__subclasses__()
+    return list({base, *(member for child in children for member in family(child))})
