@@ -38,7 +38,7 @@ def test_livetime_from_any_layout(gammapy_data, tmp_path, folder):
         for file in gammapy_data.glob("hess-dl3-dr1/data/*02352[36]*"):
             shutil.copy(file, data)
     elif "cta" in folder:
-        source, hours = "Sgr A*", 1.96
+        source, hours = "Sgr A*", 3 * 1764 / 3600  # the fourth run points elsewhere
     result = gammasmith.ask(f"Livetime on {source}", data=data)
     assert result.status == "passed", result.message
     assert result.results["livetime"].value == pytest.approx(hours, abs=0.005)

@@ -154,7 +154,7 @@ def read_settings(reading: Reading) -> None:
         reading.state("ring_outer", round(reading.values["ring_inner"][0] + _angle(match[1]), 10))
     # "The amplitude at 1 TeV" and "a power law at 1 TeV" both fix the reference energy.
     for match in reading.find(
-        rf"\b(?:amplitude|normali[sz]ation|{_POWER_LAW}(?: fit)?|parabola)(?: at | \(|, )({ENERGY})(?! ?(?:-|to|and|up|or)\b)"
+        rf"\b(?:amplitude|normali[sz]ation|{_POWER_LAW}(?: fit)?|parabola)(?: at | \(|, )({ENERGY})(?! ?(?:-|to|and(?! [a-z])|up|or)\b)"
     ):
         reading.cut(*match.span(1))
         reading.state("reference", _energy(match[1]))
