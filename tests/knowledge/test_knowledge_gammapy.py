@@ -31,8 +31,9 @@ def test_recall(gammapy):
 
 
 def test_dense_search_needs_no_shared_word():
-    library = open_library("gammapy", sys.executable, off=frozenset({"bm25", "queries", "rerank", "expansion"}))
-    assert any("PSF" in node for node in library.context("blurring by the optics of the telescope").nodes)
+    dense, keywords = (open_library("gammapy", sys.executable, off=frozenset({off})) for off in ("bm25", "dense"))
+    assert any(".darkmatter." in node for node in dense.context("WIMP").nodes)
+    assert not keywords.context("WIMP").nodes
 
 
 def test_no_false_alarm_on_the_tutorials(gammapy):

@@ -76,5 +76,6 @@ def unknown_words(text: str) -> list[re.Match[str]]:
     return [
         token
         for token in tokens
-        if (word := token[0].lower().strip("'")) not in HARMLESS and not HARMLESS.issuperset(word.split("-"))
+        if (word := token[0].lower().strip("'")) not in HARMLESS
+        and not HARMLESS.issuperset(word.removesuffix("'s").split("-"))
     ]
