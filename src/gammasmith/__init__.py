@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
-__all__ = ["Finding", "Result", "Value", "ask", "check", "fix", "replay"]
+__all__ = ["Finding", "Result", "Value", "ask", "check", "fix", "lookup", "replay"]
 
 if TYPE_CHECKING:
-    from gammasmith.api import ask, check, fix, replay
+    from gammasmith.api import ask, check, fix, lookup, replay
     from gammasmith.records import Finding, Result, Value
 
 

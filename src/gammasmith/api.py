@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gammasmith import changes, second_opinion
 from gammasmith.domain import Task
-from gammasmith.domains import load_domain
+from gammasmith.domains import load_domain, with_defaults
 from gammasmith.errors import GammasmithError, GiveUp, Refusal
 from gammasmith.llm import Model
 from gammasmith.llm.providers import resolve_endpoint
@@ -19,9 +19,12 @@ from gammasmith.outcome import conclude
 from gammasmith.records import Finding, Result, Status
 from gammasmith.runs import Listener, RunFolder, StoredRun, open_run
 from gammasmith.sandbox import Sandbox, choose_sandbox
-from gammasmith.scripts import read_inputs, read_script
+from gammasmith.scripts import MACROS, included_files, read_inputs, read_script
 from gammasmith.settings import Settings, load_settings
 from gammasmith.texts import listing, plain
+
+if TYPE_CHECKING:
+    from gammasmith.knowledge import Lookup
 
 MAX_REQUEST = 8000
 
@@ -51,7 +54,7 @@ def ask(
         if not request:
             raise GammasmithError('The request is empty. Say what you want, like "Spectrum of the Crab".')
         parent = open_run(from_run) if from_run else None
-        settings = load_settings(**_inherit(parent, options, "data", "domain", "python"))
+        settings = load_settings(**_inherit(parent, options, "data", "domain", "python", "root"))
         resolve_endpoint(settings)
         files = {**_stored_inputs(parent), **read_inputs(inputs)}
         task = _begin("ask", request, settings, out, on_event, no_sandbox, waive or {}, files, parent)
@@ -78,12 +81,13 @@ def check(
     No model is called unless `model` is passed here; it then helps to read the request.
     """
     try:
-        source, request = read_script(Path(script).expanduser()), _clean(request or "")
-        settings = load_settings(**options)
+        path = Path(script).expanduser()
+        source, request, settings = read_script(path), _clean(request or ""), _settings_for(path, options)
+        files = {**included_files(path, source), **read_inputs(inputs)}
         use_model = options.get("model") is not None
         if use_model:
             resolve_endpoint(settings)
-        task = _begin("check", request, settings, out, on_event, no_sandbox, waive or {}, read_inputs(inputs))
+        task = _begin("check", request, settings, out, on_event, no_sandbox, waive or {}, files, name=path.name)
         task = replace(task, script=source, cross_check=cross_check, robust=robust)
         return _finish(task, use_model)
     except GammasmithError as error:
@@ -105,10 +109,11 @@ def fix(
 ) -> Result:
     """Repair a copy of the script at the path `script` until it passes. `Result.diff` holds the change."""
     try:
-        source, request = read_script(Path(script).expanduser()), _clean(request or "")
-        settings = load_settings(**options)
+        path = Path(script).expanduser()
+        source, request, settings = read_script(path), _clean(request or ""), _settings_for(path, options)
+        files = {**included_files(path, source), **read_inputs(inputs)}
         resolve_endpoint(settings)
-        task = _begin("fix", request, settings, out, on_event, no_sandbox, waive or {}, read_inputs(inputs))
+        task = _begin("fix", request, settings, out, on_event, no_sandbox, waive or {}, files, name=path.name)
         return _finish(replace(task, script=source, mend=True, cross_check=cross_check, robust=robust), use_model=True)
     except GammasmithError as error:
         return Result(status="error", message=str(error))
@@ -127,18 +132,46 @@ def replay(
         stored = open_run(run)
         if (script := stored.script()) is None:
             raise GammasmithError(f"{stored.path} holds no script, so there is nothing to replay.")
-        settings = load_settings(**_inherit(stored, options, "data", "domain", "seed", "timeout", "python"))
+        settings = load_settings(**_inherit(stored, options, "data", "domain", "seed", "timeout", "python", "root"))
         waivers, inputs = stored.about.get("waivers", {}), _stored_inputs(stored)
-        task = _begin("replay", "", settings, out, on_event, no_sandbox, waivers, inputs, stored)
+        task = _begin("replay", "", settings, out, on_event, no_sandbox, waivers, inputs, stored, stored.script_name)
         return _finish(replace(task, script=script), use_model=False)
     except GammasmithError as error:
         return Result(status="error", message=str(error))
+
+
+def lookup(
+    query: str,
+    package: str | None = None,
+    *,
+    budget: int | None = None,
+    notify: Callable[[str], None] = lambda _: None,
+    **options: Any,
+) -> Lookup:
+    """What a model would be told of the domain's library, or of the Python `package`. Raises `GammasmithError`."""
+    from gammasmith.knowledge import open_library
+    from gammasmith.knowledge.library import check_query
+
+    settings = load_settings(**options)
+    budget = settings.context_chars if budget is None else budget
+    check_query(query, budget)
+    if package is None or package.lower() == "root":
+        library = load_domain("root" if package else settings.domain).library(settings, notify)
+    else:
+        library = open_library(package, settings.python, notify, settings.stages_off, settings.examples)
+    return library.lookup(query, budget)
 
 
 def _clean(request: str) -> str:
     if len(request) > MAX_REQUEST:
         raise GammasmithError(f"The request has {len(request)} characters; the limit is {MAX_REQUEST}. Shorten it.")
     return plain(request.replace("\r", "\n")).replace("\ufeff", "").strip()
+
+
+def _settings_for(script: Path, options: dict[str, Any]) -> Settings:
+    """A file of C++ needs no --domain."""
+    implied = {"domain": "root"} if script.suffix.lower() in MACROS and options.get("domain") is None else {}
+    return load_settings(**options | implied)
 
 
 def _inherit(parent: StoredRun | None, options: dict[str, Any], *names: str) -> dict[str, Any]:
@@ -148,8 +181,9 @@ def _inherit(parent: StoredRun | None, options: dict[str, Any], *names: str) -> 
     stored = {name: parent.about.get("settings", {}).get(name) for name in names}
     stored["data"] = (parent.read_json("provenance.json") or {}).get("data") or stored["data"]
     # A run folder can come from anyone, so it names a program only if this user ran it.
-    if not parent.is_ours or not Path(stored.get("python") or "").is_file():
-        stored.pop("python", None)
+    for program in ("python", "root"):
+        if not parent.is_ours or not Path(stored.get(program) or "").is_file():
+            stored.pop(program, None)
     return stored | {name: value for name, value in options.items() if value is not None}
 
 
@@ -167,26 +201,29 @@ def _begin(
     waivers: Mapping[str, str],
     inputs: Mapping[str, bytes],
     parent: StoredRun | None = None,
+    name: str | None = None,
 ) -> Task:
     """Check the usage, and only then make the run folder."""
     domain = load_domain(settings.domain)
     known = [*domain.check_names, *second_opinion.OWN_CHECKS, changes.CHECK]
-    for name, reason in waivers.items():
-        if name not in known:
-            nearest = listing(difflib.get_close_matches(name, known, 3, 0.3))
-            raise GammasmithError(f"There is no check '{name}' to waive. The nearest names are: {nearest}.")
+    for waived, reason in waivers.items():
+        if waived not in known:
+            nearest = listing(difflib.get_close_matches(waived, known, 3, 0.3))
+            raise GammasmithError(f"There is no check '{waived}' to waive. The nearest names are: {nearest}.")
         if not reason.strip():
-            raise GammasmithError(f'A waiver needs a reason. Write --waive "{name}=your reason".')
-    settings = domain.prepare(settings)
+            raise GammasmithError(f'A waiver needs a reason. Write --waive "{waived}=your reason".')
+    settings, script_name = domain.prepare(with_defaults(settings)), domain.name_script(name)
     sandbox = Sandbox(choose_sandbox(settings.sandbox, no_sandbox))
     requests = [*(parent.about.get("requests", []) if parent else []), *([request] if request else [])]
     own = command in ("check", "fix") or (command == "replay" and bool(parent and parent.about.get("own_script")))
     about = {"command": command, "requests": requests, "own_script": own, "waivers": dict(waivers)}
+    about["script_name"] = script_name
     run = RunFolder(Path(out) if out else None, settings, on_event, **about, parent=parent and str(parent.path))
-    for name, content in inputs.items():
+    for file, content in inputs.items():
         (run.path / "inputs").mkdir(exist_ok=True)
-        (run.path / "inputs" / name).write_bytes(content)
-    return Task(requests, settings, run, sandbox, own_script=own, inputs=inputs, waivers=waivers, parent=parent)
+        (run.path / "inputs" / file).write_bytes(content)
+    task = Task(requests, settings, run, sandbox, own_script=own, inputs=inputs, waivers=waivers, parent=parent)
+    return replace(task, script_name=script_name)
 
 
 def _finish(task: Task, use_model: bool) -> Result:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import difflib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from gammasmith.records import Finding, Severity
 from gammasmith.texts import listing
@@ -73,7 +73,10 @@ def dropped(original: str, fixed: str, steps: Sequence[str], request: str) -> li
     except (SyntaxError, ValueError, RecursionError):
         message = "The original does not parse, so only the diff shows whether the repair kept all of it."
         return [Finding(check=CHECK, severity="note", message=message)]
+    return as_findings(_losses(before, after, steps, request))
+
+
+def as_findings(losses: Iterable[tuple[Severity, str]]) -> list[Finding]:
     why = "A script that gets past an error by doing less answers another question."
     cure = "Put it back, in the form that the installed version offers."
-    losses = dict.fromkeys(_losses(before, after, steps, request))
-    return [Finding(check=CHECK, severity=severity, message=text, why=why, fix=cure) for severity, text in losses]
+    return [Finding(check=CHECK, severity=s, message=text, why=why, fix=cure) for s, text in dict.fromkeys(losses)]

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from gammasmith.llm import Model, Prompt
 from gammasmith.records import Attempt, Finding, Setting, Value
 from gammasmith.runs import RunFolder, StoredRun
 from gammasmith.sandbox import Sandbox
 from gammasmith.settings import Settings
+
+if TYPE_CHECKING:
+    from gammasmith.knowledge import Library
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,7 @@ class Task:
     parent: StoredRun | None = None
     cross_check: bool = False
     robust: bool = False
+    script_name: str = "analysis.py"
 
 
 @dataclass(frozen=True)
@@ -57,16 +61,24 @@ class Draft:
 
 class Domain(Protocol):
     check_names: ClassVar[Sequence[str]]
-    package: ClassVar[str]
-    """The library that scripts are grounded in."""
-    steps: ClassVar[Sequence[str]]
-    """Patterns for the calls that `fix` must not drop, one for each kind of step."""
+    languages: ClassVar[tuple[str, ...]]
+    """What a reply may call the fenced block that holds a script."""
+    defaults: ClassVar[Mapping[str, Any]]
+    """Settings that differ in this domain, unless the user gives them."""
 
     def __init__(self, task: Task) -> None: ...
 
     @staticmethod
     def prepare(settings: Settings) -> Settings:
         """Settle the data folder and the interpreter. Raises `GammasmithError` on wrong usage."""
+
+    @staticmethod
+    def name_script(given: str | None) -> str:
+        """The name that a script runs and is kept under. `given` is that of the user's file."""
+
+    @staticmethod
+    def library(settings: Settings, notify: Callable[[str], None]) -> Library:
+        """The installed library that scripts are grounded in."""
 
     def read(self, model: Model | None) -> Brief:
         """Plan. Raises `Refusal` if the data rule the request out."""
@@ -85,6 +97,12 @@ class Domain(Protocol):
 
         A `varied` script departs from the request on purpose, and is not held against it.
         """
+
+    def review(self, script: str, attempt: Attempt, model: Model) -> Attempt:
+        """Let a model settle what the rules left unclear."""
+
+    def dropped(self, original: str, fixed: str) -> list[Finding]:
+        """What a repair lost of the user's script."""
 
     def counterpart(self, key: str, value: Value, others: Mapping[str, Value]) -> tuple[Value, bool] | None:
         """The same quantity among `others`, in the unit of `value`, and whether the two agree."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from gammasmith.domain import Draft, Task
+from gammasmith.domain import Domain, Draft, Task
 from gammasmith.errors import GammasmithError
 from gammasmith.llm import Model
 from gammasmith.records import Failure, Finding
@@ -19,8 +19,8 @@ EMBEDDED_BUDGET = 4000
 
 
 class Grounding:
-    def __init__(self, task: Task, package: str, model: Model | None) -> None:
-        self.task, self.package, self.findings = task, package, list[Finding]()
+    def __init__(self, task: Task, domain: Domain, model: Model | None) -> None:
+        self.task, self.domain, self.findings = task, domain, list[Finding]()
         self._off = task.settings.stages_off
         self._small = model is not None and model.endpoint.protocol == "embedded"
         self._adviser = model if task.settings.retrieval == "model" else None
@@ -30,12 +30,7 @@ class Grounding:
     def _library(self) -> Library | None:
         if "grounding" in self._off:
             return None
-        from gammasmith.knowledge import open_library
-
-        settings, run = self.task.settings, self.task.run
-        return open_library(
-            self.package, settings.python, lambda text: run.event("index", text), self._off, settings.examples
-        )
+        return self.domain.library(self.task.settings, lambda text: self.task.run.event("index", text))
 
     def _text(self, context: Context) -> str:
         known = {finding.message for finding in self.findings}
@@ -70,7 +65,7 @@ class Grounding:
         # A script stops at its first fault, so list the others with it.
         told = failure.message + diagnosis.text
         others = [f"- {mismatch}" for mismatch in library.mismatches(last.script) if mismatch.message not in told]
-        heading = [f"What else the script asks of {self.package} that this version lacks:"] if others else []
+        heading = [f"What else the script asks of {library.package} that this version lacks:"] if others else []
         return "\n".join([diagnosis.text, *heading, *others]).strip()
 
     def inspect(self, script: str) -> Failure | None:

@@ -6,7 +6,6 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from gammasmith.changes import dropped
 from gammasmith.domain import Brief, Domain, Draft, Task
 from gammasmith.errors import GiveUp, Refusal
 from gammasmith.grounding import Grounding
@@ -35,7 +34,7 @@ class Loop:
 
     @cached_property
     def grounding(self) -> Grounding:
-        return Grounding(self.task, self.domain.package, self.model)
+        return Grounding(self.task, self.domain, self.model)
 
     @property
     def attempts(self) -> int:
@@ -105,7 +104,7 @@ class Loop:
         if reply.cut_off:
             cause = "the model's reply was cut off at its token limit; raise --max-output-tokens"
             return Failure(exception="ReplyCutOff", message=cause)
-        if script := extract_script(reply.text):
+        if script := extract_script(reply.text, self.domain.languages):
             return script
         if refusal := re.match(r"\W*REFUSE:\W*(.+)", reply.text, re.DOTALL):
             reason = f"The model declined: {one_line(refusal[1], 600)}"
@@ -117,10 +116,12 @@ class Loop:
         left = settings.max_seconds - run.elapsed
         if left <= 0:
             raise GiveUp(f"The budget of {settings.max_seconds:g} s is spent. Raise --max-seconds.")
-        run.write(f"{folder}/analysis.py", script)
+        run.write(f"{folder}/{self.task.script_name}", script)
         seconds = min(settings.timeout, left)
         attempt = self.domain.execute(script, run.path / folder, seconds, composed=composed, varied=varied)
         self.script_seconds += attempt.seconds
+        if self.model and self.model.writes_code and attempt.status == "passed":
+            attempt = self.domain.review(script, attempt, self.model)
         return attempt.model_copy(update={"findings": [self.waive(finding) for finding in attempt.findings]})
 
     def waive(self, finding: Finding) -> Finding:
@@ -136,13 +137,13 @@ class Loop:
             script = ""
         # The last attempt is always run: there is no repair left that the list could serve.
         elif self.route == "code" and number < task.settings.attempts and (failure := self.grounding.inspect(script)):
-            run.write(f"{folder}/analysis.py", script)
+            run.write(f"{folder}/{task.script_name}", script)
             attempt = Attempt(failure=failure)
         else:
             run.event("run", f"Attempt {number}: running the script" if number else "Running the original script")
             attempt = self.execute(script, folder, composed=self.route == "plan")
         if task.script and task.mend and number and not attempt.failure and "checks" not in task.settings.stages_off:
-            losses = dropped(task.script, script, self.domain.steps, " ".join(task.requests))
+            losses = self.domain.dropped(task.script, script)
             attempt = attempt.model_copy(update={"findings": [*attempt.findings, *map(self.waive, losses)]})
         attempt = attempt.model_copy(update={"number": number, "route": self.route})
         self.drafts.append(Draft(script, attempt))

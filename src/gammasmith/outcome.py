@@ -51,7 +51,7 @@ def conclude(loop: Loop, ending: tuple[Status, str] | None) -> Result:
     script: Path | None = None
     files: list[Path] = []
     if best and best.script:
-        script = run.write("analysis.py", best.script)
+        script = run.write(task.script_name, best.script)
         if not attempt.failure:
             files = run.publish(run.path / f"attempts/{attempt.number}/outputs")
     changes = diff(task.script, best.script) if task.mend and task.script and best else None

@@ -28,7 +28,7 @@ Listener = Callable[[Event], None]
 
 RESERVED = frozenset(
     {"run.json", "result.json", "plan.json", "provenance.json", "events.jsonl", "report.html", "analysis.py"}
-    | {"fix.diff", "attempts", "calls", "inputs", "variants"}
+    | {"analysis.C", "fix.diff", "attempts", "calls", "inputs", "variants"}
 )
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
 
@@ -62,7 +62,7 @@ class RunFolder:
         self._started = time.monotonic()
         try:
             self.path.mkdir(parents=True, exist_ok=True)
-            if taken := sorted(RESERVED & set(os.listdir(self.path))):
+            if taken := sorted({*RESERVED, about.get("script_name", "")} & set(os.listdir(self.path))):
                 raise FileExistsError(taken[0])
             (self.path / "events.jsonl").touch(exist_ok=False)  # claims the folder against a second run
         except FileExistsError as error:
@@ -165,10 +165,14 @@ class StoredRun:
                 events.append(json.loads(line))
         return events
 
+    @property
+    def script_name(self) -> str:
+        return Path(str(self.about.get("script_name", "analysis.py"))).name
+
     def script(self) -> str | None:
         """The final script, or the last one drafted if the run was cut short."""
-        drafts = sorted(self.path.glob("attempts/*/analysis.py"), key=lambda path: int(path.parent.name))
-        found = [path for path in (*drafts, self.path / "analysis.py") if path.exists()]
+        folders = [*sorted(self.path.glob("attempts/[0-9]*"), key=lambda path: int(path.name)), self.path]
+        found = [path for folder in folders if (path := folder / self.script_name).is_file()]
         return found[-1].read_text(encoding="utf-8") if found else None
 
 

@@ -13,7 +13,9 @@ from gammasmith.texts import decode, listing
 
 MAX_SCRIPT_BYTES = 2**20
 MAX_FILE_BYTES = 64 * 2**20  # a notebook with its stored plots, or an input file
+MACROS = (".c", ".cc", ".cpp", ".cxx")
 _TIMING = re.compile(r"(\s*)%%?time\b *(.*)")
+_TAKEN = ("analysis.py", "analysis.C", "results.json")
 _MAGIC = re.compile(r"(\s*)(?:[%!]\w|\?\w|[\w.]+\?+\s*$|\w+\s*=\s*[%!]\w)")
 _ENVIRONMENT = re.compile(r"(\s*)%env +(\w+)[= ]+(.+)")
 
@@ -33,7 +35,7 @@ def read_inputs(paths: Iterable[str | Path]) -> dict[str, bytes]:
     """Files for the script's working folder, by name."""
     files = [Path(path).expanduser() for path in paths]
     names = [path.name for path in files]
-    if clashes := {name for name in names if names.count(name) > 1 or name in ("analysis.py", "results.json")}:
+    if clashes := {name for name in names if names.count(name) > 1 or name in _TAKEN}:
         raise GammasmithError(f"The input name {listing(clashes)} is taken. Rename the file.")
     return {path.name: _read(path) for path in files}
 
@@ -43,12 +45,25 @@ def read_script(path: Path) -> str:
     if path.suffix.lower() == ".ipynb":
         text = _from_notebook(text, path)
     if "\0" in text:
-        raise GammasmithError(f"{path} is not text. Give a Python script or a notebook.")
+        raise GammasmithError(f"{path} is not text. Give a script, a notebook or a macro.")
     if not text.strip():
-        raise GammasmithError(f"{path} holds no code. Give a Python script or a notebook.")
+        raise GammasmithError(f"{path} holds no code. Give a script, a notebook or a macro.")
     if len(text) > MAX_SCRIPT_BYTES:
         raise GammasmithError(f"{path} holds more than the limit of 1 MB of code. Check it in parts.")
     return text
+
+
+def included_files(path: Path, source: str) -> dict[str, bytes]:
+    """The C++ files beside a macro that it includes, directly or not."""
+    found: dict[str, bytes] = {}
+    texts = [source] if path.suffix.lower() in MACROS else []
+    for text in texts:
+        for name in re.findall(r'^[ \t]*#[ \t]*include[ \t]*"([\w+-][\w.+-]*\.(?:[hHcC]|[hc]pp|[hc]xx|hh|cc))"', text, re.M):
+            file = path.with_name(name)
+            if name not in found and name != path.name and file.is_file() and not file.is_symlink():
+                found[name] = _read(file)
+                texts.append(decode(found[name]))
+    return found
 
 
 def _from_notebook(text: str, path: Path) -> str:

@@ -74,12 +74,18 @@ class Settings(BaseSettings):
     route: Literal["auto", "plan", "code"] = "auto"
     strategy: Literal["repair"] = "repair"
     python: str = sys.executable
+    root: str | None = None
+    """ROOT's folder or executable, if it is not the one on PATH."""
+    root_source: Path | None = None
+    """A checkout of ROOT, whose source files hold most of its documentation."""
     without: str = ""
     """Stages to switch off, separated by commas, to measure what they are worth."""
 
     retrieval: Literal["rules", "model"] = "rules"
     """Who writes the queries, selects from what is found and routes a repair."""
     examples: Path | None = None
+    withhold: tuple[str, ...] = ()
+    """The file names of examples that a benchmark is made from. No model and no script gets to see them."""
     context_chars: int = Field(16_000, ge=1000)
 
     model: str = "embedded"
@@ -108,6 +114,11 @@ class Settings(BaseSettings):
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         return init_settings, env_settings, InitSettingsSource(settings_cls, _read_config())
+
+    @field_validator("domain")
+    @classmethod
+    def _any_case(cls, name: str) -> str:
+        return name.strip().lower()
 
     @field_validator("without")
     @classmethod

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import Field
 
 from gammasmith.bench.extras import require
+from gammasmith.domains import with_defaults
 from gammasmith.errors import GammasmithError
 from gammasmith.llm.providers import resolve_endpoint
 from gammasmith.records import Record, Usage
@@ -106,7 +107,7 @@ def make_arms(
     served = [model for model in models if not model.lower().startswith("embedded")]
     for model in models:
         for system in names:
-            settings = load_settings(**{**flags, **SYSTEMS[system], "model": model})
+            settings = with_defaults(load_settings(**{**flags, **SYSTEMS[system], "model": model}))
             if served and model not in served:  # --base-url is meant for the others
                 settings = settings.model_copy(update={"base_url": None})
             resolve_endpoint(settings)

@@ -24,7 +24,7 @@ from gammasmith.records import Record
 from gammasmith.runs import write_whole
 
 BENCH_FORMAT = 1
-_INCIDENTAL = ("base_url", "model_timeout", "python", "sandbox")
+_INCIDENTAL = ("base_url", "model_timeout", "python", "root", "sandbox")
 """Settings that may change between two sittings without changing what is measured."""
 
 

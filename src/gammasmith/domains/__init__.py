@@ -6,8 +6,12 @@ import importlib
 
 from gammasmith.domain import Domain
 from gammasmith.errors import GammasmithError
+from gammasmith.settings import Settings
 
-DOMAINS = {"gammapy": "gammasmith.domains.gammapy.domain:GammapyDomain"}
+DOMAINS = {
+    "gammapy": "gammasmith.domains.gammapy.domain:GammapyDomain",
+    "root": "gammasmith.domains.root.domain:RootDomain",
+}
 
 
 def load_domain(name: str) -> type[Domain]:
@@ -16,3 +20,9 @@ def load_domain(name: str) -> type[Domain]:
     module, attribute = DOMAINS[name].split(":")
     domain: type[Domain] = getattr(importlib.import_module(module), attribute)
     return domain
+
+
+def with_defaults(settings: Settings) -> Settings:
+    """`settings`, with its domain's defaults for what the user did not give."""
+    defaults = load_domain(settings.domain).defaults
+    return settings.model_copy(update={k: v for k, v in defaults.items() if k not in settings.model_fields_set})

@@ -48,7 +48,10 @@ def _text(node: Node, indent: str, limit: int) -> list[str]:
 
 def _member(node: Node, owner: Node, detail: int, focus: Sequence[str]) -> list[str]:
     on_class = node.call is not None and not node.call.bound
-    head = f"  {owner.name if on_class else ''}.{node.name}{node.signature[:1200]}"
+    separator = "::" if on_class and "::" in node.id else "."
+    # Each further line of a signature is an overload.
+    signatures = node.signature[:1200].split("\n")[: (2, 4, None)[detail]]
+    head = "\n".join(f"  {owner.name if on_class else ''}{separator}{node.name}{form}" for form in signatures)
     if node.returns:
         head += f" -> {owner.name if node.returns.startswith('<') else node.returns.rpartition('.')[2]}"
     summary = f"  # {one_line(node.summary, 140)}" if detail > BRIEF and node.summary else ""

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-Kind = Literal["module", "class", "function", "method", "property", "constant"]
+Kind = Literal["file", "module", "class", "function", "method", "property", "constant"]
 Relation = Literal["contains", "depends", "extends"]
 Edge = tuple[str, Relation, str]
 
@@ -53,7 +53,7 @@ class Node:
 
     @property
     def name(self) -> str:
-        return re.split(r"\.|::", self.id)[-1]
+        return self.id.rpartition("/")[2] if self.kind == "file" else re.split(r"\.|::", self.id)[-1]
 
     @property
     def summary(self) -> str:

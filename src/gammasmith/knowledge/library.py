@@ -8,13 +8,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gammasmith.errors import GammasmithError
 from gammasmith.knowledge import cards, diagnosis
 from gammasmith.knowledge.advice import Adviser
 from gammasmith.knowledge.cache import Notify, Unavailable
 from gammasmith.knowledge.embedding import Embedder
 from gammasmith.knowledge.examples import Shelf, Usage
 from gammasmith.knowledge.graph import Graph
-from gammasmith.knowledge.results import Context, Diagnosis, Mismatch
+from gammasmith.knowledge.results import Context, Diagnosis, Lookup, Mismatch
 from gammasmith.knowledge.retrieval import Retriever, node_entries
 from gammasmith.knowledge.search import Entry, Index, best, words
 from gammasmith.records import Failure
@@ -27,6 +28,13 @@ BUDGET = 16_000
 """In characters, which is about 4,000 tokens."""
 
 
+def check_query(query: str, budget: int) -> None:
+    if not any(character.isalnum() for character in query):
+        raise GammasmithError('The query is empty. Say what you look for, as in: gammasmith lookup "fit a spectrum".')
+    if budget < 1:
+        raise GammasmithError("The budget must be a positive number of characters. Correct --budget.")
+
+
 @dataclass(frozen=True)
 class Language:
     """How scripts and their failures are read."""
@@ -34,6 +42,7 @@ class Language:
     name: str
     mismatches: Callable[[Graph, Usage, str], list[Mismatch]]
     evidence: Callable[[Graph, Usage, str, Failure], diagnosis.Evidence]
+    comment: str = "#"
 
 
 class Library:
@@ -91,6 +100,18 @@ class Library:
             return Context(notes=[*self.notes, "No example fits the request and the budget."])
         return Context(text=self._examples_text(kept), nodes=kept, notes=self.notes)
 
+    def lookup(self, query: str, budget: int = BUDGET) -> Lookup:
+        """What a model would be given for `query`: the reference, then examples."""
+        parts = [self.context(query, budget=budget), self.examples(query, budget=budget)]
+        return Lookup(
+            package=self.package,
+            version=self.version,
+            context="\n".join(part.text for part in parts if part.text),
+            nodes=parts[0].nodes,
+            examples=parts[1].nodes,
+            notes=list(dict.fromkeys(note for part in parts for note in part.notes)),
+        )
+
     def mismatches(self, script: str) -> list[Mismatch]:
         """All that `script` asks of the library and the installed version does not have."""
         return [] if "api-check" in self._off else self._language.mismatches(self.graph, self._usage, script)
@@ -110,7 +131,7 @@ class Library:
 
     def _examples_text(self, paths: list[str]) -> str:
         examples = [self._usage.examples[path] for path in paths]
-        values = {"package": self.package, "version": self.version, "language": self._language.name}
+        values = {"package": self.package, "version": self.version, "language": self._language}
         return plain(render("knowledge/prompts/examples.md.j2", examples=examples, **values))
 
     @cached_property

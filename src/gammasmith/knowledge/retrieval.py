@@ -30,13 +30,14 @@ _PATHS: dict[Kind, tuple[tuple[tuple[Relation, ...], float], ...]] = {
     "function": ((("depends",), 0.3),),
     "method": ((("depends",), 0.3),),
     "module": ((("contains",), 0.3),),
+    "file": ((("contains",), 0.5), (("depends", "contains"), 0.1)),
 }
 
 
 def node_entries(graph: Graph) -> tuple[list[Entry], int]:
     """An entry for each node, and how many of the first are worth the time that embedding takes."""
-    order: list[Kind] = ["class", "function", "constant", "method", "property", "module"]
-    nodes = sorted(graph.nodes.values(), key=lambda node: (order.index(node.kind), node.id.count("."), node.id))
+    order: list[Kind] = ["class", "function", "constant", "method", "property", "module", "file"]
+    nodes = sorted(graph.nodes.values(), key=lambda node: (order.index(node.kind), node.id.count(".") + node.id.count("::"), node.id))
     entries = []
     for node in nodes:
         owner = graph.nodes[graph.owner(node.id)]
@@ -126,7 +127,7 @@ class Retriever:
         scores: Scores = {}
         for name, score in ranking.items():
             owner = self._graph.owner(name)
-            if self._graph.nodes[owner].kind != "module":
+            if self._graph.nodes[owner].kind not in ("module", "file"):
                 scores[owner] = max(scores.get(owner, 0), score if owner == name else 0.75 * score)
         return scores
 

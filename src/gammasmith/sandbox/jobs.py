@@ -31,6 +31,8 @@ class Job:
     files: Mapping[str, bytes] = field(default_factory=dict)
     home_files: Mapping[str, bytes] = field(default_factory=dict)
     collect: Sequence[str] = ()
+    links: Mapping[str, Path] = field(default_factory=dict)
+    """Names in the working folder for what lies among `readable`."""
     readable: Sequence[Path] = ()
     environment: Mapping[str, str] = field(default_factory=dict)
     limits: Limits = field(default_factory=Limits)

@@ -41,6 +41,8 @@ class Sandbox:
                 for file, content in files.items():
                     (folder / file).parent.mkdir(parents=True, exist_ok=True)
                     (folder / file).write_bytes(content)
+            for link, target in job.links.items():
+                (work / link).symlink_to(target)
             environment = {"PATH": "/usr/bin:/bin", "LANG": "C.UTF-8", **job.environment}
             environment |= {"HOME": str(home), "TMPDIR": str(scratch / "tmp")}
 
@@ -61,6 +63,7 @@ class Sandbox:
             stopped = stopped or _over_disk(scratch, job.limits)
             flooded = stopped and stopped[0] == "DiskLimit"
             copies, ignored = ([], []) if flooded or work.is_symlink() else copy_outputs(work, outputs, job.files)
+            ignored = [name for name in ignored if name not in job.links]
             collected = {n: data for n in job.collect if (data := read_regular(home, n)) is not None}
             return Execution(process.returncode, log, seconds, stopped, copies, ignored, collected)
 

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import hashlib
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, reduce
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
+from gammasmith import changes
 from gammasmith.domain import Brief, Draft, Task
 from gammasmith.domains.gammapy import checks, compose, planner
 from gammasmith.domains.gammapy.checks.evidence import Evidence
 from gammasmith.domains.gammapy.data.describe import credit, describe
 from gammasmith.domains.gammapy.data.inventory import Inventory, take_inventory
-from gammasmith.domains.gammapy.data.locate import find_data, gammapy_data, guard_config
+from gammasmith.domains.gammapy.data.locate import find_data, gammapy_data
 from gammasmith.domains.gammapy.plan import PLAN_FORMAT, Plan
 from gammasmith.domains.gammapy.reading import Reading, helper, read_request, unread
 from gammasmith.domains.gammapy.reported import Reported, as_results, interpret
@@ -23,13 +23,16 @@ from gammasmith.domains.gammapy.runner import analysis_interpreter, run_script
 from gammasmith.domains.gammapy.selection import Selection, refuse_contradictions, select, stated_target
 from gammasmith.domains.gammapy.sources import Sources
 from gammasmith.domains.gammapy.units import convert
+from gammasmith.domains.folders import checksums, guard_config
 from gammasmith.errors import Refusal
 from gammasmith.llm import Model, Prompt
 from gammasmith.records import Attempt, Finding, Value
 from gammasmith.settings import Settings
 from gammasmith.texts import render
 
-MAX_CHECKSUM_BYTES = 2**30
+if TYPE_CHECKING:
+    from gammasmith.knowledge import Library
+
 _DESIGNATION = re.compile(
     r"\b(?:[A-Z0-9]{1,7} ?[JB]?\d{3,4}(?:\.\d)?[+-]\d{2,4}|(?:NGC|IC|Mrk|Markarian|Abell|3C|GRB|PSR) ?\d+\w?)\b"
 )
@@ -37,7 +40,8 @@ _DESIGNATION = re.compile(
 
 class GammapyDomain:
     check_names: ClassVar[Sequence[str]] = tuple(checks.CHECKS)
-    package: ClassVar[str] = "gammapy"
+    languages: ClassVar[tuple[str, ...]] = ("python", "py", "python3")
+    defaults: ClassVar[Mapping[str, Any]] = {}
     steps: ClassVar[Sequence[str]] = (
         "^Fit$", "Estimator$", "BackgroundMaker", "^SafeMaskMaker$", "SpectralModel$", "SpatialModel$",
     )  # fmt: skip
@@ -56,6 +60,16 @@ class GammapyDomain:
         data = find_data(settings.data)
         guard_config(data, gammapy_data())
         return settings.model_copy(update={"data": data, "python": analysis_interpreter(settings.python).executable})
+
+    @staticmethod
+    def name_script(given: str | None) -> str:
+        return "analysis.py"
+
+    @staticmethod
+    def library(settings: Settings, notify: Callable[[str], None]) -> Library:
+        from gammasmith.knowledge import open_library
+
+        return open_library("gammapy", settings.python, notify, settings.stages_off, settings.examples)
 
     @cached_property
     def inventory(self) -> Inventory:
@@ -214,6 +228,12 @@ class GammapyDomain:
             seconds=ran.execution.seconds,
         )
 
+    def review(self, script: str, attempt: Attempt, model: Model) -> Attempt:
+        return attempt  # the rules leave nothing open
+
+    def dropped(self, original: str, fixed: str) -> list[Finding]:
+        return changes.dropped(original, fixed, self.steps, " ".join(self.task.requests))
+
     def counterpart(self, key: str, value: Value, others: Mapping[str, Value]) -> tuple[Value, bool] | None:
         wanted = self.plan.wanted if self.plan else []
         mine = interpret(Reported(key, value.value or 0, unit=value.unit), wanted, self.sources)
@@ -238,13 +258,6 @@ class GammapyDomain:
 
     def provenance(self) -> dict[str, Any]:
         data = vars(self).get("inventory") and self.inventory.path
-        checksums = {}
-        for path in sorted(map(Path, self._opened)):
-            # The record comes from the script's process, so it names nothing that the script could not read.
-            allowed = path.is_file() and any(path.resolve().is_relative_to(root.resolve()) for root in self._readable)
-            if allowed and path.stat().st_size <= MAX_CHECKSUM_BYTES:
-                with path.open("rb") as file:
-                    name = path.relative_to(data) if data and path.is_relative_to(data) else path
-                    checksums[str(name)] = hashlib.file_digest(file, "sha256").hexdigest()
         versions = analysis_interpreter(self.task.settings.python).versions
-        return {"versions": versions, "data": str(data) if data and data.exists() else None, "checksums": checksums}
+        read = checksums(self._opened, self._readable, data)
+        return {"versions": versions, "data": str(data) if data and data.exists() else None, "checksums": read}

@@ -23,6 +23,7 @@ def ask(
     without: o.Without = None,
     retrieval: o.Retrieval = None,
     examples: o.Examples = None,
+    root_source: o.RootSource = None,
     context_chars: o.ContextChars = None,
     inputs: o.Inputs = None,
     waive: o.Waive = None,
@@ -35,6 +36,7 @@ def ask(
     max_seconds: o.MaxSeconds = None,
     memory_mb: o.MemoryMb = None,
     python: o.Python = None,
+    root: o.Root = None,
     sandbox: o.Sandbox = None,
     no_sandbox: o.NoSandbox = False,
     batch: o.Batch = None,
@@ -64,7 +66,7 @@ def ask(
 
 
 def check(
-    script: Annotated[Path, typer.Argument(help="A Python script or a Jupyter notebook.")],
+    script: Annotated[Path, typer.Argument(help="A Python script, a Jupyter notebook or a ROOT macro.")],
     request: Annotated[str | None, typer.Option(metavar="TEXT", help="What the script is meant to do.")] = None,
     data: o.Data = None,
     out: o.Out = None,
@@ -80,6 +82,7 @@ def check(
     max_seconds: o.MaxSeconds = None,
     memory_mb: o.MemoryMb = None,
     python: o.Python = None,
+    root: o.Root = None,
     sandbox: o.Sandbox = None,
     no_sandbox: o.NoSandbox = False,
     json: o.Json = False,

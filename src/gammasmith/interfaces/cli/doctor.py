@@ -35,6 +35,20 @@ def _gammapy(settings: "Settings") -> str:
     return f"{interpreter.versions['gammapy']} in {interpreter.executable}"
 
 
+def _root(settings: "Settings") -> str:
+    from gammasmith.domains.root.installation import find_root
+    from gammasmith.domains.root.probe import compiled
+
+    try:
+        root = find_root(settings.root)
+    except GammasmithError as error:
+        if settings.root or settings.domain == "root":
+            raise
+        return f"needed only for --domain root. {error}"
+    compiled(root, lambda _: None)
+    return f"{root.version} in {root.programs.parent}"
+
+
 def _data(settings: "Settings") -> str:
     from gammasmith.domains.gammapy.data.locate import find_data
 
@@ -63,6 +77,7 @@ def _folders(settings: "Settings") -> str:
 PROBES: dict[str, Callable[["Settings"], str]] = {
     "sandbox": _sandbox,
     "gammapy": _gammapy,
+    "root": _root,
     "data": _data,
     "model": _model,
     "folders": _folders,
@@ -74,7 +89,9 @@ def doctor(
     model: o.Model = None,
     base_url: o.BaseUrl = None,
     python: o.Python = None,
+    root: o.Root = None,
     sandbox: o.Sandbox = None,
+    domain: o.Domain = None,
     json: o.Json = False,
 ) -> None:
     """Say what is in force, and how to mend what is missing.
@@ -85,7 +102,7 @@ def doctor(
     from gammasmith.records import FORMAT
     from gammasmith.settings import load_settings
 
-    settings = load_settings(data=data, model=model, base_url=base_url, python=python, sandbox=sandbox)
+    settings = load_settings(data=data, model=model, base_url=base_url, python=python, sandbox=sandbox, root=root, domain=domain)
     items = {}
     for name, probe in PROBES.items():
         try:

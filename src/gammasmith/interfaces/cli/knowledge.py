@@ -11,8 +11,10 @@ from gammasmith.interfaces.cli import options
 
 def lookup(
     query: Annotated[str, Argument(metavar="QUERY", help="A task in plain words, or a name.")],
-    package: Annotated[str, Option(metavar="NAME", help="Any installed Python package.")] = "gammapy",
+    package: Annotated[str | None, Option(metavar="NAME", help="Any installed Python package.")] = None,
     python: options.Python = None,
+    root: options.Root = None,
+    root_source: options.RootSource = None,
     examples: Annotated[Path | None, Option(metavar="DIR", help="Take the examples from your own scripts.")] = None,
     budget: Annotated[int, Option(metavar="N", help="Characters of reference, and as many of examples.")] = 16_000,
     without: options.Without = None,
@@ -20,7 +22,7 @@ def lookup(
     as_json: options.Json = False,
 ) -> None:
     """Show what a model would be told about the installed library. Calls no model."""
-    from gammasmith import knowledge
+    from gammasmith import api
     from gammasmith.interfaces.cli.display import print_json
     from gammasmith.texts import plain
 
@@ -31,9 +33,8 @@ def lookup(
             print(plain(message), file=sys.stderr)
         said.add(message)
 
-    found = knowledge.lookup(
-        query, package, python, examples=examples, budget=budget, notify=notify, without=without, domain=domain
-    )
+    flags = {"python": python, "root": root, "root_source": root_source, "examples": examples, "without": without}
+    found = api.lookup(query, package, budget=budget, notify=notify, domain=domain, **flags)
     if as_json:
         print_json(found.model_dump(mode="json"))
         return

@@ -7,7 +7,7 @@ from typer import Option
 
 from gammasmith.errors import GammasmithError
 
-Domain = Annotated[str | None, Option(metavar="NAME", help="The field of the request. Default: gammapy.")]
+Domain = Annotated[str | None, Option(metavar="NAME", help="gammapy (default) or root.")]
 Data = Annotated[Path | None, Option(metavar="DIR", help="The data folder. Scripts can only read it.")]
 Model = Annotated[
     str | None, Option(metavar="PROVIDER:NAME", help="openai, anthropic, blablador, ollama or embedded (default).")
@@ -17,13 +17,15 @@ Route = Annotated[
     str | None, Option(metavar="auto|plan|code", help="Compose from tested steps, or let the model write.")
 ]
 Strategy = Annotated[str | None, Option(metavar="repair", help="How candidates are tried.")]
-Attempts = Annotated[int | None, Option(metavar="N", help="Scripts to try in all. Default: 4.")]
-Timeout = Annotated[float | None, Option(metavar="SECONDS", help="The time limit of one script. Default: 300.")]
+Attempts = Annotated[int | None, Option(metavar="N", help="Scripts to try in all. Default: 4; for ROOT, 6.")]
+Timeout = Annotated[float | None, Option(metavar="SECONDS", help="The time limit of one script. Default: 300; ROOT: 180.")]
 MaxTokens = Annotated[int | None, Option(metavar="N", help="The token budget of a run.")]
 MaxOutputTokens = Annotated[int | None, Option(metavar="N", help="The longest reply of a model.")]
 MaxSeconds = Annotated[float | None, Option(metavar="SECONDS", help="The time budget of a run.")]
 MemoryMb = Annotated[int | None, Option(metavar="MB", help="The memory limit of a script. Default: 8192.")]
 Python = Annotated[str | None, Option(metavar="PATH", help="The interpreter that runs scripts.")]
+Root = Annotated[str | None, Option(metavar="PATH", help="ROOT's folder or executable. Default: the one on PATH.")]
+RootSource = Annotated[Path | None, Option(metavar="DIR", help="A checkout of ROOT, for its documentation.")]
 Sandbox = Annotated[str | None, Option(metavar="auto|bubblewrap|landlock", help="The kind of sandbox.")]
 Without = Annotated[str | None, Option(metavar="STAGE,...", help="Switch stages off, to measure their worth.")]
 Retrieval = Annotated[str | None, Option(metavar="rules|model", help="Who picks what the library's index gives.")]

@@ -75,6 +75,7 @@ def replay(
     out: o.Out = None,
     timeout: o.Timeout = None,
     python: o.Python = None,
+    root: o.Root = None,
     sandbox: o.Sandbox = None,
     no_sandbox: o.NoSandbox = False,
     json: o.Json = False,

@@ -8,17 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from gammasmith import __version__
-from gammasmith.errors import GammasmithError
 from gammasmith.knowledge.cache import Notify, Unavailable, cached_json, index_root, once_a_day
 from gammasmith.knowledge.examples import Shelf
 from gammasmith.knowledge.graph import Graph
-from gammasmith.knowledge.library import BUDGET, Language, Library
+from gammasmith.knowledge.library import BUDGET, Language, Library, check_query
 from gammasmith.knowledge.python.build import Installed, locate, reflect
 from gammasmith.knowledge.python.documents import read_folder, shelve
 from gammasmith.knowledge.python.failures import evidence
 from gammasmith.knowledge.python.mismatches import mismatches
 from gammasmith.knowledge.python.sources import fetch_documents
-from gammasmith.knowledge.results import Context, Lookup
+from gammasmith.knowledge.results import Lookup
 from gammasmith.settings import GROUNDING, load_settings
 from gammasmith.texts import count, listing
 
@@ -90,18 +89,6 @@ def lookup(
     **options: Any,
 ) -> Lookup:
     """What a model would be given for `query`: the reference, then examples. `options` are settings."""
-    if not any(character.isalnum() for character in query):
-        raise GammasmithError('The query is empty. Say what you look for, as in: gammasmith lookup "fit a spectrum".')
-    if budget < 1:
-        raise GammasmithError("The budget must be a positive number of characters. Correct --budget.")
+    check_query(query, budget)
     settings = load_settings(python=python, **options)
-    library = open_library(package, settings.python, notify, settings.stages_off, examples)
-    parts: list[Context] = [library.context(query, budget=budget), library.examples(query, budget=budget)]
-    return Lookup(
-        package=package,
-        version=library.version,
-        context="\n".join(part.text for part in parts if part.text),
-        nodes=parts[0].nodes,
-        examples=parts[1].nodes,
-        notes=list(dict.fromkeys(note for part in parts for note in part.notes)),
-    )
+    return open_library(package, settings.python, notify, settings.stages_off, examples).lookup(query, budget)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from gammasmith.errors import GammasmithError
-from gammasmith.settings import config_path, home_dir
+from gammasmith.domains.folders import data_folder
+from gammasmith.settings import home_dir
 
 HESS = "hess-dl3-dr1"
 
@@ -16,18 +16,7 @@ def download_root() -> Path:
 
 
 def existing_folder(path: Path, named_by: str) -> Path:
-    folder = Path(os.path.expandvars(path)).expanduser().resolve()
-    if not folder.is_dir():
-        problem = "is not a folder" if folder.exists() else "does not exist"
-        raise GammasmithError(
-            f"The data folder {folder} ({named_by}) {problem}. Correct it, or run `gammasmith data download`."
-        )
-    if Path.home().resolve().is_relative_to(folder):
-        raise GammasmithError(
-            f"The data folder {folder} ({named_by}) holds your home folder, which scripts must not see. "
-            "Name the folder with the data itself."
-        )
-    return folder
+    return data_folder(path, named_by, "Correct it, or run `gammasmith data download`.")
 
 
 def gammapy_data() -> Path | None:
@@ -45,11 +34,3 @@ def find_data(named: Path | None) -> Path | None:
         return existing_folder(Path(storage), "PHOTON_STORAGE")
     root = gammapy_data()
     return root / HESS if root and (root / HESS).is_dir() else root
-
-
-def guard_config(*folders: Path | None) -> None:
-    """The config file can hold a key, so it must not lie in a folder that scripts can read."""
-    config = config_path().resolve()
-    for folder in folders:
-        if folder and config.is_relative_to(folder) and config.exists() and b"api_key" in config.read_bytes():
-            raise GammasmithError(f"Scripts can read {folder}, and {config} in it holds a key. Move the file.")

@@ -1,0 +1,1 @@
+"""Reads C++ libraries: their headers, their examples, and the diagnostics of Clang."""
