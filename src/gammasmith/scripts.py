@@ -58,7 +58,9 @@ def included_files(path: Path, source: str) -> dict[str, bytes]:
     found: dict[str, bytes] = {}
     texts = [source] if path.suffix.lower() in MACROS else []
     for text in texts:
-        for name in re.findall(r'^[ \t]*#[ \t]*include[ \t]*"([\w+-][\w.+-]*\.(?:[hHcC]|[hc]pp|[hc]xx|hh|cc))"', text, re.M):
+        for name in re.findall(
+            r'^[ \t]*#[ \t]*include[ \t]*"([\w+-][\w.+-]*\.(?:[hHcC]|[hc]pp|[hc]xx|hh|cc))"', text, re.M
+        ):
             file = path.with_name(name)
             if name not in found and name != path.name and file.is_file() and not file.is_symlink():
                 found[name] = _read(file)

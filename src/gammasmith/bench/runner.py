@@ -85,9 +85,11 @@ class Bench:
 
     def _orders(self, trials: Mapping[Path, tuple[Case, Arm, int]], places: Mapping[str, Places]) -> Iterator[Order]:
         flags = {arm.name: travelling(settings) for arm, settings in self.arms}
+        withheld = tuple(case.withhold for case in self.suite.cases if case.withhold)
         for folder, (case, arm, _) in trials.items():
             place = places[case.id]
             own: dict[str, Any] = {"data": place.data, "domain": case.domain or flags[arm.name]["domain"]}
+            own |= {"withhold": withheld} if withheld else {}
             yield Order(
                 case.request,
                 folder,

@@ -52,6 +52,8 @@ class Case(BaseModel):
     """A failed script to start from."""
     files: list[Text] = []
     refuse_mentions: list[Text] = []
+    withhold: Text | None = None
+    """The file name of the example that the task was made from."""
     reference: Text | None = None
     """Code that answers the task, for the judge alone. In a suite file it may be a path."""
 

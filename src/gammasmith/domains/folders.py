@@ -17,9 +17,7 @@ def data_folder(path: Path, named_by: str, cure: str = "Correct it.") -> Path:
     folder = Path(os.path.expandvars(path)).expanduser().resolve()
     if not folder.is_dir():
         problem = "is not a folder" if folder.exists() else "does not exist"
-        raise GammasmithError(
-            f"The data folder {folder} ({named_by}) {problem}. {cure}"
-        )
+        raise GammasmithError(f"The data folder {folder} ({named_by}) {problem}. {cure}")
     if Path.home().resolve().is_relative_to(folder):
         raise GammasmithError(
             f"The data folder {folder} ({named_by}) holds your home folder, which scripts must not see. "

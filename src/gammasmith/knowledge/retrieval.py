@@ -37,7 +37,10 @@ _PATHS: dict[Kind, tuple[tuple[tuple[Relation, ...], float], ...]] = {
 def node_entries(graph: Graph) -> tuple[list[Entry], int]:
     """An entry for each node, and how many of the first are worth the time that embedding takes."""
     order: list[Kind] = ["class", "function", "constant", "method", "property", "module", "file"]
-    nodes = sorted(graph.nodes.values(), key=lambda node: (order.index(node.kind), node.id.count(".") + node.id.count("::"), node.id))
+    nodes = sorted(
+        graph.nodes.values(),
+        key=lambda node: (order.index(node.kind), node.id.count(".") + node.id.count("::"), node.id),
+    )
     entries = []
     for node in nodes:
         owner = graph.nodes[graph.owner(node.id)]

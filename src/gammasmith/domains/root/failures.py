@@ -16,7 +16,9 @@ _THROWN = re.compile(
     r"terminate called after throwing an instance of '([^']+)'\n(?:\s*what\(\):\s*((?:.+\n?){0,8}))?"
     r"|Error in <TRint::\w+>: ([\w:]+) caught: (.*)"
 )
-_BROKEN = re.compile(r"error while loading shared libraries.*|symbol lookup error.*probe.so.*|cannot extract standard library include paths.*")
+_BROKEN = re.compile(
+    r"error while loading shared libraries.*|symbol lookup error.*probe.so.*|cannot extract standard library include paths.*"
+)
 _RETURNED = re.compile(r"^\(([\w:<>, *&]+)\) (\S+)", re.M)
 
 
@@ -45,7 +47,9 @@ def failure(ran: Ran, macro: Macro) -> Failure | None:
     if not ran.of("start") or (_BROKEN.search(log) and execution.exit_code and not ran.of("fit", "opened")):
         if not execution.stopped:
             cause = _BROKEN.search(log)
-            raise GammasmithError(f"ROOT does not start: {one_line(cause[0] if cause else log)}. Run `gammasmith doctor`.")
+            raise GammasmithError(
+                f"ROOT does not start: {one_line(cause[0] if cause else log)}. Run `gammasmith doctor`."
+            )
     if execution.stopped:
         return macro.failure(*execution.stopped, None, log[-800:])
     if ran.of("end") and not ran.of("inspected"):  # the macro was done; looking at its canvases failed
@@ -63,7 +67,9 @@ def failure(ran: Ran, macro: Macro) -> Failure | None:
         return macro.failure(found[1] or found[3], text, macro.line_of(*re.findall(r'"([^"]+)"', text)), log[-1200:])
 
     code = execution.exit_code
-    if (found := re.search(r"\*\*\* Break \*\*\* (.+)|Fatal in (<.+)", log)) or (128 < code < 160 and not returned(log)):
+    if (found := re.search(r"\*\*\* Break \*\*\* (.+)|Fatal in (<.+)", log)) or (
+        128 < code < 160 and not returned(log)
+    ):
         cause = (found[1] or found[2]) if found else signal.strsignal(code - 128) or "a signal"
         missing = [str(event.get("name")) for event in ran.of("got") if not event.get("found")]
         cause += f", after Get() returned null for {listing(map(repr, missing), 3)}" if missing else ""

@@ -45,11 +45,15 @@ _ALIASES = {
     "Option_t": "const char", "kTRUE": "true", "kFALSE": "false",
 }  # fmt: skip
 _ALIAS = re.compile(rf"\b(?:const (?=Option_t))?({'|'.join(_ALIASES)})\b")
+_OPTIONS = re.compile(r"(?:const RooCmdArg ?& ?\w+(?: ?= ?(?:\{\}|RooCmdArg\S*\(\)))?(?:, )?){3,}")
+_MENU = re.compile(r"\*?(?:MENU|TOGGLE|SIGNAL|GETTER|ARGS)\b.*")
 
 
 def _parsable(path: Path) -> str:
     text = decode(path.read_bytes())
-    return _MACROS.sub(lambda match: match[0] if "#" in text[text.rfind("\n", 0, match.start()) + 1 : match.start()] else "", text)
+    return _MACROS.sub(
+        lambda match: match[0] if "#" in text[text.rfind("\n", 0, match.start()) + 1 : match.start()] else "", text
+    )
 
 
 def _headers(root: Root) -> list[str]:
@@ -59,7 +63,12 @@ def _headers(root: Root) -> list[str]:
         patterns = ("T*.h", "Roo*.h", "ROOT/**/*.hxx", *(f"{name}/*.h" for name in ("Math", "Fit", "RooStats", "TMVA")))
         return sorted(str(path.relative_to(root.headers)) for name in patterns for path in root.headers.glob(name))
     blocks = re.findall(r'^module "(\w+)" \{(.*?)^\}', modules.read_text(), re.M | re.S)
-    names = [name for module, body in blocks if not _SKIPPED_MODULES.search(module) for name in re.findall(r'header "(.+?)"', body)]
+    names = [
+        name
+        for module, body in blocks
+        if not _SKIPPED_MODULES.search(module)
+        for name in re.findall(r'header "(.+?)"', body)
+    ]
     return [name for name in dict.fromkeys(names) if (root.headers / name).is_file()]
 
 
@@ -68,7 +77,9 @@ def _sources(checkout: Path | None) -> list[Path]:
         return []
     files = sorted([*checkout.glob("*/src/*.cxx"), *checkout.glob("*/*/src/*.cxx")])
     if not files:
-        raise GammasmithError(f"{checkout} is no checkout of ROOT: it has no hist/hist/src or the like. Correct --root-source.")
+        raise GammasmithError(
+            f"{checkout} is no checkout of ROOT: it has no hist/hist/src or the like. Correct --root-source."
+        )
     return files
 
 
@@ -91,7 +102,9 @@ def _build(root: Root, checkout: Path | None) -> dict[str, Any]:
     for found in reflected:
         builder.add_reflection(found.name, found.title, found.bases, found.methods)
     for entity in builder.entities.values():  # the plain types are shorter, and mean the same
-        entity.signatures = [_ALIAS.sub(lambda match: _ALIASES[match[1]], form) for form in entity.signatures]
+        forms = (_ALIAS.sub(lambda match: _ALIASES[match[1]], form) for form in entity.signatures)
+        entity.signatures = list(dict.fromkeys(_OPTIONS.sub("RooCmdArg... options", form) for form in forms))
+        entity.doc = _MENU.sub("", entity.doc).strip()
     return builder.finish("ROOT", root.version)
 
 
@@ -103,7 +116,9 @@ def _shelve(graph: Graph, folder: Path) -> dict[str, Any]:
         if nodes and not _SKIPPED_FOLDERS.search(tutorial.path):
             title = one_line(tutorial.description.partition("\n\n")[0], 120) or " ".join(words(tutorial.name))
             summary, headings = one_line(tutorial.description, 400), [" ".join(words(tutorial.path[:-2]))]
-            examples.append(Example(tutorial.path, title, summary, headings, tutorial.description, tutorial.code, nodes, names))
+            examples.append(
+                Example(tutorial.path, title, summary, headings, tutorial.description, tutorial.code, nodes, names)
+            )
     return asdict(Shelf(examples, folders))
 
 

@@ -53,7 +53,9 @@ class Macro:
 
     def failure(self, exception: str, message: str, line: int | None, log: str = "") -> Failure:
         source = one_line("".join(self.source.split("\n")[line - 1 : line]), 200) if line else ""
-        return Failure(exception=exception[:80], message=message[:1500], line=line, source=source, traceback=log.strip())
+        return Failure(
+            exception=exception[:80], message=message[:1500], line=line, source=source, traceback=log.strip()
+        )
 
 
 def losses(original: str, fixed: str) -> Iterator[tuple[Severity, str]]:

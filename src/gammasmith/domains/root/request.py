@@ -13,7 +13,9 @@ IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".pdf", ".svg", ".eps", ".ps", ".tiff
 _FILE = re.compile(r"(?<![\w/.:*-])\w[\w./+-]*\.(?:png|jpe?g|gif|pdf|svg|eps|root|csv|txt|dat|json|xml)(?![\w*])", re.I)
 _WRITING = re.compile(r"\b(?:sav|writ|stor|creat|export|produc|dump|output|snapshot|mak)\w*", re.I)
 _READING = re.compile(r"\b(?:read|load|open|from|holds?|has|contains?)\b", re.I)
-_PLOT = re.compile(r"(?<!not )(?<!no )(?<!n't )\b(?:plot|draw)\b(?! (?:\S+ ){0,4}(?:random|sample|event|number|value))", re.I)
+_PLOT = re.compile(
+    r"(?<!not )(?<!no )(?<!n't )\b(?:plot|draw)\b(?! (?:\S+ ){0,4}(?:random|sample|event|number|value))", re.I
+)
 _KEY = r"[`'\"]?([A-Za-z_]\w*)[`'\"]?(?: ?\([^()]*\))?"
 _KEYS = re.compile(rf"\b(?:report|return|output|print)(:?) ({_KEY}(?:(?:,? and |, ?){_KEY})*)\s*(?:\.(?!\w)|$)", re.I)
 _NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)"

@@ -55,7 +55,9 @@ def readable(task: Task, root: Root) -> list[Path]:
     return [*filter(None, folders), *(path for path in linked if path.is_file() and path.suffix == ".root")]
 
 
-def job(task: Task, command: Sequence[str], files: Mapping[str, bytes], home: Mapping[str, bytes], seconds: float) -> Job:
+def job(
+    task: Task, command: Sequence[str], files: Mapping[str, bytes], home: Mapping[str, bytes], seconds: float
+) -> Job:
     root, links = find_root(task.settings.root), data_files(task)
     return Job(
         command=command,

@@ -43,7 +43,9 @@ def read_folder(folder: Path) -> tuple[list[Tutorial], dict[str, str]]:
     pages = {str(Path(path).parent): text for path, text in texts.items() if path.endswith("index.md")}
     # A row of an index page names a macro in its first cell, and describes it in the longest.
     rows = [line.strip("| \t").split("|") for page in pages.values() for line in page.split("\n") if line[:1] == "|"]
-    listed = {row[0].strip(): max((cell.strip() for cell in row if ".py" not in cell), key=len, default="") for row in rows}
+    listed = {
+        row[0].strip(): max((cell.strip() for cell in row if ".py" not in cell), key=len, default="") for row in rows
+    }
     tutorials = []
     for path, text in sorted(texts.items()):
         if not path.endswith(".md") and (opening := _OPENING.match(text)):

@@ -1,4 +1,4 @@
-"""`bench run`, `bench report`, `bench compare` and `ask --batch`."""
+"""`bench run`, `bench build`, `bench report`, `bench compare` and `ask --batch`."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -140,6 +140,44 @@ def run(
     facts = _show(results.path, scores, json)
     if facts["errors"]:
         raise typer.Exit(2) if json else GammasmithError(facts["message"])
+
+
+@app.command()
+def build(
+    folder: Annotated[Path | None, Argument(help="A folder of ROOT macros. Default: ROOT's own tutorials.")] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="The folder for suite.jsonl, or a .jsonl file.")] = None,
+    count: Annotated[int | None, Option(metavar="N", min=1, help="Stop at N tasks, drawn at random.")] = None,
+    seed: Annotated[int | None, Option(metavar="N", help="The seed of that draw. Default: 0.")] = None,
+    model: o.Model = None,
+    base_url: o.BaseUrl = None,
+    domain: o.Domain = None,
+    timeout: o.Timeout = None,
+    root: o.Root = None,
+    sandbox: o.Sandbox = None,
+    no_sandbox: o.NoSandbox = False,
+    json: o.Json = False,
+) -> None:
+    """Turn tutorials into a suite. A large model words the requests; without one, their descriptions serve.
+
+    Example: gammasmith bench build --count 30 --out tutorials --model ollama:NAME
+    """
+    from gammasmith.bench.build import build_suite
+    from gammasmith.domains import with_defaults
+    from gammasmith.domains.root.installation import find_root
+    from gammasmith.interfaces.cli.display import print_json
+    from gammasmith.records import FORMAT
+    from gammasmith.settings import load_settings
+
+    flags = {"seed": seed, "model": model, "base_url": base_url, "timeout": timeout, "root": root, "sandbox": sandbox}
+    settings = with_defaults(load_settings(domain=domain or "root", **flags))
+    if settings.domain != "root":
+        raise GammasmithError("`bench build` reads ROOT macros only. Leave out --domain.")
+    tutorials = folder or find_root(settings.root).tutorials
+    built = build_suite(tutorials, _folder(out, "suites"), settings, count, no_sandbox, _notifier(json))
+    if json:
+        print_json({"format": FORMAT, "suite": str(built.suite), "tasks": len(built.tasks), "skipped": built.skipped})
+    else:
+        print(f"{len(built.tasks)} tasks, and {len(built.skipped)} macros skipped: {built.suite}")
 
 
 @app.command()

@@ -102,7 +102,9 @@ def doctor(
     from gammasmith.records import FORMAT
     from gammasmith.settings import load_settings
 
-    settings = load_settings(data=data, model=model, base_url=base_url, python=python, sandbox=sandbox, root=root, domain=domain)
+    settings = load_settings(
+        data=data, model=model, base_url=base_url, python=python, sandbox=sandbox, root=root, domain=domain
+    )
     items = {}
     for name, probe in PROBES.items():
         try:

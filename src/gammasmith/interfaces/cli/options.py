@@ -18,7 +18,9 @@ Route = Annotated[
 ]
 Strategy = Annotated[str | None, Option(metavar="repair", help="How candidates are tried.")]
 Attempts = Annotated[int | None, Option(metavar="N", help="Scripts to try in all. Default: 4; for ROOT, 6.")]
-Timeout = Annotated[float | None, Option(metavar="SECONDS", help="The time limit of one script. Default: 300; ROOT: 180.")]
+Timeout = Annotated[
+    float | None, Option(metavar="SECONDS", help="The time limit of one script. Default: 300; ROOT: 180.")
+]
 MaxTokens = Annotated[int | None, Option(metavar="N", help="The token budget of a run.")]
 MaxOutputTokens = Annotated[int | None, Option(metavar="N", help="The longest reply of a model.")]
 MaxSeconds = Annotated[float | None, Option(metavar="SECONDS", help="The time budget of a run.")]

@@ -113,9 +113,10 @@ class Builder:
                     if entity.kind == "alias" and not bases:
                         continue
                     head = f" = {forms[0]}" if entity.kind == "alias" else f" : {', '.join(bases)}" * bool(bases)
-                    forms = [form for form in (maker.signatures if maker else []) if not re.match(rf"\((?:const )?[\w:]*{short} ?&+ ?\w*\)", form)]
+                    copying = re.compile(rf"\((?:const )?[\w:]*{short}\b[^,]*&")
+                    forms = [form for form in (maker.signatures if maker else []) if not copying.match(form)]
                     forms.sort(key=lambda form: form == "()")
-                    signature = f"\n  {short}".join([entity.template[:80] + head + include, *forms[:4]])
+                    signature = f"\n  {short}".join([entity.template[:80] + head + include, *forms[:5]])
                     node |= {"kind": "class", "signature": signature, "doc": entity.doc or (maker.doc if maker else "")}
                     edges += [(name, "extends", base) for base in bases]
             types = {self.resolve(word, scope) for word in set(_NAME.findall(" ".join(forms))) if word[0].isupper()}

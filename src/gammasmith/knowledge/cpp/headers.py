@@ -12,7 +12,9 @@ from tree_sitter import Language, Node, Parser
 
 _THROUGH = {"translation_unit", "declaration_list", "linkage_specification", "ERROR", "field_declaration_list"}
 _MARKS = re.compile(r"^\s*(?:/\*[*!]*<?|\*+/|//[/!]*<?|\*(?!\*))|\*+/\s*$")
-_UNWANTED = re.compile(r"[\\@](?:ingroup|authors?|date|class|file|anchor|image|name|tparam|addtogroup|defgroup)\b|^[\W_]*$")
+_UNWANTED = re.compile(
+    r"[\\@](?:ingroup|authors?|date|class|file|anchor|image|name|tparam|addtogroup|defgroup)\b|^[\W_]*$"
+)
 
 
 @dataclass
@@ -78,7 +80,7 @@ def _function(node: Node, scope: str, comment: str, template: str) -> Declaratio
     if declarator is None or declarator.type != "function_declarator" or "= delete" in _text(node)[-12:]:
         return None
     name = _plain(_text(declarator.child_by_field_name("declarator")))
-    if not re.fullmatch(r"[\w:]+", name):  # an operator, a destructor or a pointer
+    if not re.fullmatch(r"(?!(?:for|if|while|switch|catch|return)$)[\w:]+", name):  # an operator, or a parse error
         return None
     words = [_text(child) for child in node.children if child.type in ("type_qualifier", "storage_class_specifier")]
     result = f"{'const ' * ('const' in words)}{_text(node.child_by_field_name('type'))}{marks}"

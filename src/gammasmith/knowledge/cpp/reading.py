@@ -18,7 +18,9 @@ from gammasmith.texts import listing
 
 _NOT_CODE = re.compile(r'"(?:\\.|[^"\\\n])*"|//[^\n]*|/\*.*?\*/|^\s*#\s*include[^\n]*', re.S | re.M)
 _ERROR = re.compile(r"^[^\s:]+:(\d+):\d+: (?:fatal )?error: (.*)\n?(.*)", re.M)
-_UNKNOWN = re.compile(r"(?:undeclared identifier|unknown type name|no template named|incomplete type|no type named) '([\w:]+)")
+_UNKNOWN = re.compile(
+    r"(?:undeclared identifier|unknown type name|no template named|incomplete type|no type named) '([\w:]+)"
+)
 
 
 class Reader:
@@ -40,7 +42,8 @@ class Reader:
                 found += [self._graph.owner(full), full]
         names = list(dict.fromkeys(re.findall(r"(?:\.|->)\s*(\w+)\s*[(<]", code)))
         # Types are not inferred: a call counts for each class in the text that has such a method.
-        found += [nodes[holder].members[name] for holder in dict.fromkeys(found) for name in names if name in nodes[holder].members]
+        for holder in dict.fromkeys(found):
+            found += [nodes[holder].members[name] for name in names if name in nodes[holder].members]
         return list(dict.fromkeys(found)), names
 
     def named(self, name: str) -> Node | None:
@@ -61,7 +64,9 @@ def _explain(graph: Graph, usage: Usage, reader: Reader, script: str, text: str,
         holder = reader.named(stem)
         near = [name for name in graph.sources(holder.id, "contains") if name in headers] if holder else []
         near = near or get_close_matches(found[1], headers, 2)
-        subjects = [holder.id] if holder else [name for header in near for name in graph.targets(header, "contains")[:1]]
+        subjects = (
+            [holder.id] if holder else [name for header in near for name in graph.targets(header, "contains")[:1]]
+        )
         return f"The nearest header is {listing(near)}." * bool(near), subjects
     if found := _UNKNOWN.search(text):
         short = found[1].rpartition("::")[2]

@@ -152,7 +152,11 @@ def _at_limit(parameter: dict[str, Any]) -> bool:
 )
 def at_limit(evidence: Evidence) -> Iterator[Seen]:
     def stuck(fit: Fit, zero: bool) -> str | None:
-        found = [p for p in fit.parameters if _at_limit(p) and (abs(p["value"] - p["low"]) < p["error"] and p["low"] == 0) == zero]
+        found = [
+            p
+            for p in fit.parameters
+            if _at_limit(p) and (abs(p["value"] - p["low"]) < p["error"] and p["low"] == 0) == zero
+        ]
         names = listing((f"{p['name']} = {p['value']:.4g}" for p in found), 3)
         return f"ends with {names}, at a limit" if found and not fit.failed else None
 

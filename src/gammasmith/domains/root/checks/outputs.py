@@ -14,8 +14,12 @@ from gammasmith.texts import listing
 
 _NOT_FINITE = re.compile(r"(?<![\w.\[(/-])[-+]?(?:nan|NaN|inf)(?![\w.\])/-]|, ?[-+]?\w+[\])])")
 # Open ranges, and the trial points of a minimiser.
-_MAY_BE_INFINITE = re.compile(r"^\s*(?:\[#\d|\w+ in <)|L\(| @ |FCN|Edm|[Rr]ange|[Ll]imit|[Bb]ound|Parameter values|RooFit|Roo\w+::")
-_UNSEEDED = r"SetSeed\(\s*0?\s*\)|TRandom\w*(?:\s+\w+)?\s*[({]\s*0\s*[)}]|random_device|\btime\(\s*(?:0|NULL|nullptr)\s*\)"
+_MAY_BE_INFINITE = re.compile(
+    r"^\s*(?:\[#\d|\w+ in <)|L\(| @ |FCN|Edm|[Rr]ange|[Ll]imit|[Bb]ound|Parameter values|RooFit|Roo\w+::"
+)
+UNSEEDED = (
+    r"SetSeed\(\s*0?\s*\)|TRandom\w*(?:\s+\w+)?\s*[({]\s*0\s*[)}]|random_device|\btime\(\s*(?:0|NULL|nullptr)\s*\)"
+)
 EMPTY_ROOT_FILE = 700
 """Bytes. A file's header and its empty lists take less."""
 
@@ -134,5 +138,5 @@ def ignored(evidence: Evidence) -> Iterator[Seen]:
     "Give every generator a fixed seed that is not 0.",
 )
 def unseeded(evidence: Evidence) -> Iterator[Seen]:
-    for line in evidence.macro.lines(_UNSEEDED):
+    for line in evidence.macro.lines(UNSEEDED):
         yield Seen("A random generator has no fixed seed.", line, grave(not evidence.own))

@@ -1,0 +1,51 @@
+"""Holds ROOT's own tutorials against the quality gate.
+
+    python benchmarks/root_tutorials.py COUNT SEED
+
+Draws tutorials at random, one folder after the other, until COUNT have run offline. One runs offline if plain ROOT,
+in the sandbox, brings it to its end within 40 s, and if it names no network address.
+"""
+
+import random
+import re
+import sys
+from collections import Counter, defaultdict
+from itertools import zip_longest
+
+import gammasmith
+from gammasmith.domains.root.installation import find_root
+from gammasmith.domains.root.macro import without_comments
+from gammasmith.settings import load_settings
+
+
+def drawn(tutorials, seed):
+    folders = defaultdict(list)
+    paths = sorted(tutorials.glob("*/**/*.C"))
+    random.Random(seed).shuffle(paths)
+    for path in paths:
+        # Windows and servers need a person.
+        if not {"gui", "eve", "eve7", "gl", "cocoa", "http", "net", "sql", "r"} & set(
+            path.relative_to(tutorials).parts
+        ):
+            if not re.search(r"(?:https?|root)://", without_comments(path.read_text(errors="replace"))):
+                folders[path.parent].append(path)
+    return [path for row in zip_longest(*folders.values()) for path in row if path]
+
+
+def main(count, seed):
+    tutorials, statuses = find_root(load_settings().root).tutorials, Counter()
+    for path in drawn(tutorials, seed):
+        result = gammasmith.check(path, timeout=40, inputs=[tutorials / "hsimple.root"])
+        statuses[result.status] += 1
+        print(f"{result.status:8} {path.relative_to(tutorials)} ({result.seconds.total:.0f} s)", flush=True)
+        for line in [result.message] if result.status == "failed" else []:
+            print(f"    {line[:200]}")
+        for finding in result.findings:
+            print(f"    {finding.severity} {finding.check}: {finding.message[:200]}", flush=True)
+        if statuses["passed"] + statuses["suspect"] == count:
+            break
+    print(dict(statuses))
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
