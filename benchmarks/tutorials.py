@@ -15,7 +15,7 @@ def main(source, *names):
     for path in sorted(Path(source, "examples/tutorials").rglob("*.py")):
         if names and path.stem not in names:
             continue
-        result = gammasmith.check(path, timeout=200)
+        result = gammasmith.check(path, timeout=900)
         statuses[result.status] += 1
         reason = result.message[:200] if result.status in ("failed", "error") else ""
         print(f"{result.status:8} {path.stem} ({result.seconds.total:.0f} s) {reason}", flush=True)

@@ -11,6 +11,7 @@ from typing import Any
 
 from gammasmith.domains.gammapy.checks.facts import Fact, collect_facts
 from gammasmith.domains.gammapy.plan import Wanted
+from gammasmith.domains.gammapy.quantities import BANDS, POINTS
 from gammasmith.domains.gammapy.reading import Reading
 from gammasmith.domains.gammapy.reported import Reported, from_file, from_text, interpret
 from gammasmith.domains.gammapy.runner import Event, Ran
@@ -117,6 +118,12 @@ class Evidence:
         """The runs for which no OFF region was ever found, with the line."""
         found = {event["obs_id"] for event in self.events("off-regions") if event["n_off"]}
         return {e["obs_id"]: e["line"] for e in self.events("off-regions") if e["obs_id"] not in found}
+
+    @property
+    def may_want_fluxes(self) -> bool:
+        """With no request and no flux among its numbers, a script may be after a position or a shape alone."""
+        fluxes = (*BANDS, *POINTS, "amplitude", "index")
+        return bool(self.reading.text.strip()) or any(item.quantity in fluxes for item in self.reported)
 
     @property
     def has_physics(self) -> bool:

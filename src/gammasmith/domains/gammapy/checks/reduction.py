@@ -126,7 +126,8 @@ def background(evidence: Evidence) -> Iterator[Seen]:
         for dataset in binned(use):
             parts = [part for part in dataset["parts"] if part["observed"] and "file" not in part]
             if parts and not dataset["has_background"] and not any("background" in part for part in parts):
-                yield Seen(f"The dataset '{dataset['name']}' has no background at all.", use["line"])
+                severity = grave(evidence.may_want_fluxes or use.get("is_map") or evidence.reported)
+                yield Seen(f"The dataset '{dataset['name']}' has no background at all.", use["line"], severity)
             elif (
                 parts
                 and dataset["shape"] != "map"
@@ -149,11 +150,9 @@ def background(evidence: Evidence) -> Iterator[Seen]:
                         "The background model was never normalised: away from sources, counts "
                         f"are {counts / model:.2f} times the model."
                     )
-                    yield Seen(
-                        message,
-                        use["line"],
-                        grave(not simulated and not evidence.asks("unscaled|as provided|out of the box")),
-                    )
+                    meant = simulated or evidence.asks("unscaled|as provided|out of the box")
+                    # Diffuse emission adds a tenth to the counts in the Galactic plane.
+                    yield Seen(message, use["line"], grave(not meant and not 1 < counts / model < 1.15))
     for _, _, part in evidence.parts():
         facts = part.get("background", {})
         if facts.get("method") in ("fov", "ring") and facts.get("mask_open", 1) < 0.15:
@@ -286,7 +285,7 @@ def true_energy(evidence: Evidence) -> Iterator[Seen]:
                 f"narrow for {used[0]:.3g} to {used[1]:.3g} TeV: "
                 f"about {lost / total:.0%} of the source's counts come from outside it.",
                 line,
-                grave(blind or lost / total > 0.05),
+                grave((blind or lost / total > 0.05) and evidence.may_want_fluxes),
             )
 
 
