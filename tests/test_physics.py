@@ -146,3 +146,20 @@ from gammapy.data import DataStore
 table = DataStore.from_dir(os.environ["PHOTON_STORAGE"]).obs_table
 print("livetime =", table[table["OBJECT"] == "MSH15-52"]["LIVETIME"].sum() / 3600, "h")"""
     assert [finding.check for finding in errors(check(source, "Total livetime on MSH 15-52?"))] == ["request.selection"]
+
+
+@pytest.mark.slow
+def test_failed_fits_of_a_toy_study_are_warnings(gammapy_data, check):
+    source = """from gammapy.datasets import SpectrumDatasetOnOff
+from gammapy.modeling import Fit
+from gammapy.modeling.models import PowerLawSpectralModel, SkyModel
+observed = SpectrumDatasetOnOff.read("$GAMMAPY_DATA/joint-crab/spectra/hess/pha_obs23523.fits")
+for seed in range(20):
+    toy = observed.copy()
+    toy.models = SkyModel(PowerLawSpectralModel(amplitude="1e-14 cm-2 s-1 TeV-1"))
+    toy.fake(observed.background, random_state=seed)
+    Fit().optimize(toy)
+print("background =", observed.background.data.sum())"""
+    result = check(source, "How much background is there?")
+    assert result.status == "passed" and "background" in result.results
+    assert any(finding.check.startswith("fit.") for finding in result.findings)

@@ -210,6 +210,8 @@ def as_results(items: Sequence[Reported], wanted: Sequence[Wanted]) -> dict[str,
         same = [w for w in wanted if w.key == item.label or w.key.lower() == key.lower()]
         if not same and not item.in_file and item.quantity and sum(i.quantity == item.quantity for i in items) == 1:
             same = [w for w in wanted if (w.quantity, w.is_error) == (item.quantity, item.is_error)]
+            # A label of one word is a better key than one that we made up.
+            same = [w if w.named or not item.label.isidentifier() else w.model_copy(update={"key": key}) for w in same]
         value = item.as_value()
         if same and (unit := same[0].unit) is not None:
             scale = 1.0 if item.unit is None else factor(item.unit, unit)

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 from itertools import combinations
 
-from gammasmith.domains.gammapy.checks.evidence import Evidence, Json, binned, free, sky_models
+from gammasmith.domains.gammapy.checks.evidence import Evidence, Json, binned, free, parts_of, sky_models
 from gammasmith.domains.gammapy.checks.registry import Seen, check, grave
 from gammasmith.domains.gammapy.reading.text import numbers
 from gammasmith.domains.gammapy.runner import Event
@@ -16,9 +16,10 @@ from gammasmith.texts import listing
 SHAPE_PARAMETERS = ("index", "alpha", "beta", "lambda_")
 
 
-def _one_of_many(evidence: Evidence) -> bool:
+def _one_of_many(evidence: Evidence, fit: Event) -> bool:
     """In a Monte Carlo study a few failed fits are a part of the answer."""
-    return len(evidence.fits) >= 20 and not any(part["observed"] for *_, part in evidence.parts(evidence.fits))
+    toys = [other for other in evidence.fits if other["line"] == fit["line"]]
+    return len(toys) >= 20 and not any(part["observed"] for _, part in parts_of(fit))
 
 
 def _limit_follows(evidence: Evidence, fit: Event) -> bool:
@@ -100,7 +101,7 @@ def off_map(evidence: Evidence) -> Iterator[Seen]:
 def not_converged(evidence: Evidence) -> Iterator[Seen]:
     for fit in evidence.fits:
         if not fit["success"] or not math.isfinite(fit["stat"]):
-            yield Seen(f"The fit did not converge: {fit['message']}", fit["line"], grave(not _one_of_many(evidence)))
+            yield Seen(f"The fit did not converge: {fit['message']}", fit["line"], grave(not _one_of_many(evidence, fit)))
 
 
 @check(
@@ -122,7 +123,7 @@ def at_limit(evidence: Evidence) -> Iterator[Seen]:
                     r"bound|constrain|restrict|limit(?:ed)? (?:to|the)|at (?:most|least)|positive|non-negative"
                 ) and (bound == 0 or bound in numbers(evidence.reading.text))
                 faint = p["name"] in ("amplitude", "norm") and bound == 0 and _limit_follows(evidence, fit)
-                serious = not (stated or faint or _one_of_many(evidence))
+                serious = not (stated or faint or _one_of_many(evidence, fit))
                 yield Seen(
                     f"{p['name']} = {p['value']:.4g} sits at its {side}imum bound of {bound:.4g}.",
                     fit["line"],
@@ -146,7 +147,7 @@ def never_moved(evidence: Evidence) -> Iterator[Seen]:
         ]
         if stuck:
             yield Seen(
-                f"{listing(stuck)} never moved from the start value.", fit["line"], grave(not _one_of_many(evidence))
+                f"{listing(stuck)} never moved from the start value.", fit["line"], grave(not _one_of_many(evidence, fit))
             )
 
 
@@ -160,7 +161,7 @@ def bad_errors(evidence: Evidence) -> Iterator[Seen]:
         bad = [p["name"] for _, p in free(fit) if not 0 < p["error"] < math.inf]
         if fit["covariance"] is False or (fit["covariance"] and bad):
             what = f"The errors of {listing(bad)} are NaN or zero." if bad else "The covariance could not be computed."
-            yield Seen(what, fit["line"], grave(not _one_of_many(evidence)))
+            yield Seen(what, fit["line"], grave(not _one_of_many(evidence, fit)))
 
 
 @check(
@@ -174,7 +175,7 @@ def unconstrained(evidence: Evidence) -> Iterator[Seen]:
         loose = [p for m, p in free(fit) if m in models and p["name"] in SHAPE_PARAMETERS]
         on_off = [dataset for dataset in binned(fit) if "background" in dataset]
         counts, background = (sum(sum(dataset[name]) for dataset in on_off) for name in ("counts", "background"))
-        serious = len(models) == 1 and not _one_of_many(evidence) and len(evidence.fits) < 4
+        serious = len(models) == 1 and not _one_of_many(evidence, fit) and len(evidence.fits) < 4
         if loose and on_off and counts - background < 2 * math.sqrt(background + 1):
             message = (
                 f"The source is not detected ({counts - background:.0f} excess over {background:.0f} "
@@ -212,7 +213,7 @@ def unphysical(evidence: Evidence) -> Iterator[Seen]:
             name, value = p["name"], p["value"]
             plain = model["spectral"] == ["PowerLawSpectralModel"]
             if name == "index" and plain and not 0 < value < 7.5:
-                yield Seen(f"The fitted index is {value:.3g}.", fit["line"], grave(not _one_of_many(evidence)))
+                yield Seen(f"The fitted index is {value:.3g}.", fit["line"], grave(not _one_of_many(evidence, fit)))
             elif name in ("sigma", "r_0", "radius", "lambda_") and value < 0:
                 yield Seen(f"The fitted {name} is negative ({value:.3g}).", fit["line"], grave(value < -2 * p["error"]))
             elif name == "norm" and model["type"] != "SkyModel" and not 0.2 < value < 5:

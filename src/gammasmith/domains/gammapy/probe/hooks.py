@@ -202,6 +202,7 @@ def _datasets(datasets: Any) -> None:
         watch(owner, "to_spectrum_dataset", lineage.after_extraction)
         watch(owner, "stack", lineage.after_stack, lineage.before_stack)
         watch(owner, "read", lineage.after_read)
+        watch(owner, "fake", lineage.after_fake)
         watch(owner, "info_dict", _after_info, direct=True)
         _remember_models(owner)
     _remember_models(datasets.Datasets)

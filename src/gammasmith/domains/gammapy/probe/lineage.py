@@ -301,6 +301,10 @@ def after_stack(call: Call) -> None:
     reduced.update({part["obs_id"]: call.owner for part in call.before or []})
 
 
+def after_fake(call: Call) -> None:
+    call.owner._probe_parts = [{**part, "observed": False} for part in getattr(call.owner, "_probe_parts", [])]
+
+
 def after_read(call: Call) -> None:
     filename = os.path.expandvars(str(call.argument(0, "filename")))
     number = re.search(r"obs_?(\d+)", os.path.basename(filename))
