@@ -56,7 +56,7 @@ class _Output:
             *lines, self._pending = (self._pending + text[:100_000]).split("\n")
             # Gammapy's objects and Astropy's tables print as a title or header over a rule of dashes.
             summary = len(lines) > 1 and any(set(line.strip()) <= set("- ") and "---" in line for line in lines[:4])
-            summary = summary or text.startswith("OptimizeResult")
+            summary = summary or text.startswith(("OptimizeResult", "SkyModel\n", "FoVBackgroundModel\n"))
             for line in filter(str.strip, lines):
                 log.write("print", text=line[:500], summary=summary)
             self._pending = self._pending[:500]
