@@ -2,8 +2,8 @@
 
     python benchmarks/root_tutorials.py COUNT SEED
 
-Draws tutorials at random, one folder after the other, until COUNT have run offline. One runs offline if plain ROOT,
-in the sandbox, brings it to its end within 40 s, and if it names no network address.
+Draws tutorials at random, one folder after the other, until COUNT have run offline. One runs offline if it names no
+network address, ends within 40 s, and lacks no file or header, such as the output of another tutorial.
 """
 
 import random
@@ -16,6 +16,8 @@ import gammasmith
 from gammasmith.domains.root.installation import find_root
 from gammasmith.domains.root.macro import without_comments
 from gammasmith.settings import load_settings
+
+LACKING = re.compile(r"file not found|does not exist|not found in path|(?:[Cc]annot open|error opening) file|Timeout")
 
 
 def drawn(tutorials, seed):
@@ -35,14 +37,16 @@ def drawn(tutorials, seed):
 def main(count, seed):
     tutorials, statuses = find_root(load_settings().root).tutorials, Counter()
     for path in drawn(tutorials, seed):
-        result = gammasmith.check(path, timeout=40, inputs=[tutorials / "hsimple.root"])
-        statuses[result.status] += 1
-        print(f"{result.status:8} {path.relative_to(tutorials)} ({result.seconds.total:.0f} s)", flush=True)
+        result = gammasmith.check(path, timeout=40, data=path.parent, inputs=[tutorials / "hsimple.root"])
+        lacks = result.status != "passed" and any(LACKING.search(f.message) for f in (result, *result.findings))
+        status = "lacking" if lacks else result.status
+        statuses[status] += 1
+        print(f"{status:8} {path.relative_to(tutorials)} ({result.seconds.total:.0f} s)", flush=True)
         for line in [result.message] if result.status == "failed" else []:
             print(f"    {line[:200]}")
         for finding in result.findings:
             print(f"    {finding.severity} {finding.check}: {finding.message[:200]}", flush=True)
-        if statuses["passed"] + statuses["suspect"] == count:
+        if statuses.total() - statuses["lacking"] == count:
             break
     print(dict(statuses))
 

@@ -71,7 +71,7 @@ def _trial(tutorial: Tutorial, folder: Path, settings: Settings, no_sandbox: boo
     names = [str(event["path"]) for event in events if event["kind"] == "opened"]
     names += re.findall(r'"/?([\w./-]+\.\w+)"', code)
     roots = (beside, folder, find_root(settings.root).tutorials)
-    inputs = {}
+    inputs: dict[str, Path] = {}
     for name in (name for name in names if Path(name).name not in written and Path(name).name != tutorial.name):
         # Only what the macro could read in the sandbox may be copied.
         found = [p.resolve() for root in roots if (p := root / name).is_file() and p.resolve().is_relative_to(root)]

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from gammasmith import changes
 from gammasmith.domain import Brief, Draft, Task
+from gammasmith.domains.folders import checksums, guard_config
 from gammasmith.domains.gammapy import checks, compose, planner
 from gammasmith.domains.gammapy.checks.evidence import Evidence
 from gammasmith.domains.gammapy.data.describe import credit, describe
@@ -23,7 +24,6 @@ from gammasmith.domains.gammapy.runner import analysis_interpreter, run_script
 from gammasmith.domains.gammapy.selection import Selection, refuse_contradictions, select, stated_target
 from gammasmith.domains.gammapy.sources import Sources
 from gammasmith.domains.gammapy.units import convert
-from gammasmith.domains.folders import checksums, guard_config
 from gammasmith.errors import Refusal
 from gammasmith.llm import Model, Prompt
 from gammasmith.records import Attempt, Finding, Value

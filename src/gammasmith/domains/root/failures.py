@@ -17,7 +17,7 @@ _THROWN = re.compile(
     r"|Error in <TRint::\w+>: ([\w:]+) caught: (.*)"
 )
 _BROKEN = re.compile(
-    r"error while loading shared libraries.*|symbol lookup error.*probe.so.*|cannot extract standard library include paths.*"
+    r"error while loading shared libraries.*|symbol lookup error.*probe.so.*|cannot extract standard library.*"
 )
 _RETURNED = re.compile(r"^\(([\w:<>, *&]+)\) (\S+)", re.M)
 
@@ -46,9 +46,9 @@ def failure(ran: Ran, macro: Macro) -> Failure | None:
     execution, log = ran.execution, ran.execution.log
     if not ran.of("start") or (_BROKEN.search(log) and execution.exit_code and not ran.of("fit", "opened")):
         if not execution.stopped:
-            cause = _BROKEN.search(log)
+            broken = _BROKEN.search(log)
             raise GammasmithError(
-                f"ROOT does not start: {one_line(cause[0] if cause else log)}. Run `gammasmith doctor`."
+                f"ROOT does not start: {one_line(broken[0] if broken else log)}. Run `gammasmith doctor`."
             )
     if execution.stopped:
         return macro.failure(*execution.stopped, None, log[-800:])

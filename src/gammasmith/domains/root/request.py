@@ -20,7 +20,8 @@ _KEY = r"[`'\"]?([A-Za-z_]\w*)[`'\"]?(?: ?\([^()]*\))?"
 _KEYS = re.compile(rf"\b(?:report|return|output|print)(:?) ({_KEY}(?:(?:,? and |, ?){_KEY})*)\s*(?:\.(?!\w)|$)", re.I)
 _NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)"
 _RESULT = re.compile(
-    rf"^[ \t]*RESULT[ \t]+([^\s=:]+)[ \t=:]+({_NUMBER})(?:[ \t]+(?:\+/?-[ \t]*|±[ \t]*)?({_NUMBER}))?(?:[ \t]+(\S.*?))?[ \t]*$",
+    rf"^[ \t]*RESULT[ \t]+([^\s=:]+)[ \t=:]+({_NUMBER})(?:[ \t]+(?:\+/?-[ \t]*|±[ \t]*)?({_NUMBER}))?"
+    r"(?:[ \t]+(\S.*?))?[ \t]*$",
     re.M | re.I,
 )
 _VAGUE = frozenset({"it", "them", "both", "everything", "results", "result", "back", "all", "this", "these", "that"})
@@ -42,7 +43,7 @@ def read_request(request: str, present: Collection[str]) -> Wanted:
         names = [name for name in re.findall(_KEY, match[2]) if name.lower() != "and"]
         if match[1] or (match[0].lower().startswith("report") and not _VAGUE & {name.lower() for name in names}):
             keys += names
-    outputs, inputs = [], []
+    outputs, inputs = list[str](), list[str]()
     for match in _FILE.finditer(request):
         name, before = match[0], re.split(r"[.;!?]\s", request[: match.start()])[-1]
         verbs = [[verb.end() for verb in pattern.finditer(before)] for pattern in (_WRITING, _READING)]

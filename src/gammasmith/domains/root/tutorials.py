@@ -47,10 +47,10 @@ def read_folder(folder: Path) -> tuple[list[Tutorial], dict[str, str]]:
         row[0].strip(): max((cell.strip() for cell in row if ".py" not in cell), key=len, default="") for row in rows
     }
     tutorials = []
-    for path, text in sorted(texts.items()):
-        if not path.endswith(".md") and (opening := _OPENING.match(text)):
-            name, said = path.rpartition("/")[2], clean(_DIRECTIVE.sub("", opening[0]))
+    for file, text in sorted(texts.items()):
+        if not file.endswith(".md") and (opening := _OPENING.match(text)):
+            name, said = file.rpartition("/")[2], clean(_DIRECTIVE.sub("", opening[0]))
             row = listed.get(name, name)
             description = said if row == name or row.rstrip(".") in said else f"{row}\n\n{said}".strip()
-            tutorials.append(Tutorial(path, description, text[opening.end() :].strip() + "\n"))
+            tutorials.append(Tutorial(file, description, text[opening.end() :].strip() + "\n"))
     return tutorials, {name: one_line(clean(page).partition("##")[0], 200) for name, page in pages.items()}

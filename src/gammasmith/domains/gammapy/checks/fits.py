@@ -101,7 +101,9 @@ def off_map(evidence: Evidence) -> Iterator[Seen]:
 def not_converged(evidence: Evidence) -> Iterator[Seen]:
     for fit in evidence.fits:
         if not fit["success"] or not math.isfinite(fit["stat"]):
-            yield Seen(f"The fit did not converge: {fit['message']}", fit["line"], grave(not _one_of_many(evidence, fit)))
+            yield Seen(
+                f"The fit did not converge: {fit['message']}", fit["line"], grave(not _one_of_many(evidence, fit))
+            )
 
 
 @check(
@@ -147,7 +149,9 @@ def never_moved(evidence: Evidence) -> Iterator[Seen]:
         ]
         if stuck:
             yield Seen(
-                f"{listing(stuck)} never moved from the start value.", fit["line"], grave(not _one_of_many(evidence, fit))
+                f"{listing(stuck)} never moved from the start value.",
+                fit["line"],
+                grave(not _one_of_many(evidence, fit)),
             )
 
 

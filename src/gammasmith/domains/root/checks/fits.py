@@ -46,7 +46,7 @@ class Fit:
     def __str__(self) -> str:
         if "object" in self.event:
             return f"The fit of '{self.event['function']}' to the {self.event['class']} '{self.event['object']}'"
-        return f"The fit of {listing((p['name'] for p in self.parameters), 4) or 'a function'}"
+        return f"The fit of {listing((p['name'] for p in self.parameters if p['name']), 4) or 'a function'}"
 
 
 def _fits(evidence: Evidence) -> list[Fit]:

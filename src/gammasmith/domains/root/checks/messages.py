@@ -21,6 +21,7 @@ _MESSAGE = re.compile(
 _MINIMISER = re.compile(
     r"^(?:Minuit2?\b|TMinuit|Mn[A-Z]|VariableMetricBuilder|Minimization|Eval|ROOT::Math::Fitter|ROOT::Fit::Fitter)"
     r"|Abnormal termination of minimization|Fit data is empty"
+    r"|checkForDup"  # RooFit keeps the first of two equal arguments, and RooStats itself passes such
 )
 _NOT_LOADED = re.compile(
     r"^(?:T\w*File|TKey|TBasket|TBuffer\w*|R__unzip\w*|TChain|TTreeReader\w*|T\w*Formula|TBranch\w*|TSelectorDraw|prepareMethod)\b"
@@ -31,7 +32,8 @@ _GRAVE_WARNING = re.compile(
     r"|different (?:number of bins|axis limits|bin limits|labels)|[Ii]nconsistent|lazy Snapshot|never triggered"
     r"|[Ii]ntegral (?:is|=) ?(?:zero|0)|is empty|(?:zero|no) (?:entries|integral)|Error found in integrating"
     r"|not converge|out of (?:range|bounds)|[Ii]llegal|[Ii]nvalid|Couldn't read formatted|exact divider|too large"
-    r"|[Nn]ot? (?:been )?implemented|upper limit.*lower|Can not create|no column|Ignoring"
+    r"|[Nn]ot? (?:been )?implemented|upper limit.*lower|no column|Ignoring"
+    r"|[Cc](?:an ?|ould )not (?:load|open|read|find|create)|No points|does not exist"
 )
 _HARMLESS = re.compile(
     r"Replacing existing|Deleting canvas with same name|Sum of squares of weights structure already created"
@@ -40,7 +42,8 @@ _HARMLESS = re.compile(
     r"|Fit range .* ignored|nbins is <=0|Info in"
 )
 _COMPLAINT = re.compile(
-    r"^\W*(?:error|fatal)\b(?!s| *(?:[=(]|:? *[-+.\d]|on|of|bars?|matrix|def|in <|propag|est|for|from|is|analysis))"
+    r"^\W*(?:error|fatal)\b(?!s| *(?:[=(]|:? *[-+.\d]|on|of|bars?|matrix|def|in <"
+    r"|propag|est|for|from|is|analysis))"
     r"|\b(?:fail(?:ed|ure)\b(?!s?\W*0\b)|(?:cannot|can't|could not|couldn't|unable to) (?:open|find|read|load|get|access)"
     r"|not found|no such file|did not converge|not implemented|abort(?:ed|ing))",
     re.I,
@@ -101,7 +104,9 @@ def _is_grave(message: Message) -> bool:
 def not_loaded(evidence: Evidence) -> Iterator[Seen]:
     for message in _messages(evidence):
         if _is_grave(message) and _NOT_LOADED.search(str(message)):
-            yield _seen(evidence, message)
+            # A file that the macro goes on to write is a cache, which was looked for first.
+            cache = any(f"file {name} does not exist" in message.text for name in evidence.outputs)
+            yield _seen(evidence, message, unclear=cache)
     asked = evidence.ran.of("got")
     for event in asked:
         if not event["found"] and not any(other["found"] and other["name"] == event["name"] for other in asked):

@@ -12,7 +12,9 @@ from gammasmith.domains.root.checks.evidence import Evidence, check
 from gammasmith.domains.root.request import IMAGES
 from gammasmith.texts import listing
 
-_NOT_FINITE = re.compile(r"(?<![\w.\[(/-])[-+]?(?:nan|NaN|inf)(?![\w.\])/-]|, ?[-+]?\w+[\])])")
+_NOT_FINITE = re.compile(
+    r"(?<![\w.\[(/-])(?:[-+]?(?:nan|NaN)|(?<!to )(?<!from )(?<!and )[-+]?inf)(?![\w.\])/-]|, ?[-+]?\w+[\])])"
+)
 # Open ranges, and the trial points of a minimiser.
 _MAY_BE_INFINITE = re.compile(
     r"^\s*(?:\[#\d|\w+ in <)|L\(| @ |FCN|Edm|[Rr]ange|[Ll]imit|[Bb]ound|Parameter values|RooFit|Roo\w+::"

@@ -13,6 +13,8 @@
 #include <TTree.h>
 #include <TVirtualPad.h>
 
+#include <algorithm>
+
 namespace probe {
 
 // "filled", "empty", "outside" (all entries missed the axis), "nan", or "" for what holds no data.
@@ -24,6 +26,8 @@ const char *State(const TObject *object)
       return "filled";
    if (object->InheritsFrom("TH1")) {
       auto *histogram = static_cast<const TH1 *>(object);
+      if (histogram->GetBufferLength()) // reading a bin would fix its automatic axis early
+         return "filled";
       const double sum = histogram->GetSumOfWeights();
       if (!std::isfinite(sum))
          return "nan";
@@ -46,9 +50,21 @@ const char *State(const TObject *object)
    return "";
 }
 
-Json Described(const TObject *object)
+bool IsOutside(const TGraph *graph, const TVirtualPad *pad)
 {
-   return Json().Text("name", object->GetName()).Text("class", object->ClassName()).Text("state", State(object));
+   const auto [left, right] = std::minmax_element(graph->GetX(), graph->GetX() + graph->GetN());
+   const auto [bottom, top] = std::minmax_element(graph->GetY(), graph->GetY() + graph->GetN());
+   return pad->XtoPad(*right) < pad->GetUxmin() || pad->XtoPad(*left) > pad->GetUxmax() ||
+          pad->YtoPad(*top) < pad->GetUymin() || pad->YtoPad(*bottom) > pad->GetUymax();
+}
+
+// `pad` is one that has been painted with the object on it.
+Json Described(const TObject *object, const TVirtualPad *pad = nullptr)
+{
+   std::string state = State(object);
+   if (pad && state == "filled" && object->InheritsFrom("TGraph") && !object->InheritsFrom("TGraphPolar"))
+      state = IsOutside(static_cast<const TGraph *>(object), pad) ? "hidden" : state;
+   return Json().Text("name", object->GetName()).Text("class", object->ClassName()).Text("state", state.c_str());
 }
 
 // One event for each pad of a canvas. `file` is empty for a canvas that is still open at the end.
@@ -65,7 +81,7 @@ void Inspect(const TVirtualPad *pad, const char *canvas, const char *file)
          else if (object->InheritsFrom("TMultiGraph"))
             lists.push_back(static_cast<const TMultiGraph *>(object)->GetListOfGraphs());
          else if (items.size() < 60)
-            items.push_back(Described(object).Text("option", i ? "same" : next.GetOption()).Str());
+            items.push_back(Described(object, *file ? pad : nullptr).Text("option", i ? "same" : next.GetOption()).Str());
       }
    }
    Record("pad", Json().Text("canvas", canvas).Text("file", file).List("items", items), true);

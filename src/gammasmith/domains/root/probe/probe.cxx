@@ -10,6 +10,8 @@
 #include <TFile.h>
 #include <TROOT.h>
 
+#include <pwd.h>
+
 #include <cstdarg>
 
 namespace probe {
@@ -35,6 +37,16 @@ HOOK(void, Message, "ErrorHandler", int level, const char *where, const char *fo
       Record("message", event.Number("hidden", level < gErrorIgnoreLevel), true);
    }
    real(level, where, format, arguments);
+}
+
+// The sandbox has no list of users, and TMVA crashes if it cannot name the author of a file.
+HOOK(passwd *, User, "getpwuid", uid_t id)
+{
+   REAL(User, "libc.so.6");
+   static char name[] = "user", nothing[] = "";
+   static passwd standIn{name, nothing, id, getgid(), name, getenv("HOME"), nothing};
+   passwd *found = real(id);
+   return found ? found : &standIn;
 }
 
 HOOK(void, Open, "_ZN5TFile4InitEb", TFile *self, bool create)
