@@ -41,7 +41,7 @@ class Builder:
         for found in read_declarations(text):
             if found.kind == "comment":
                 self._comments.append((path, found))
-            elif not self._unwanted.search(found.name):
+            elif _NAME.fullmatch(found.name) and not self._unwanted.search(found.name):
                 entity = self.entities.setdefault(found.name, Entity(found.kind, path))
                 if entity.kind == found.kind:
                     entity.doc = entity.doc or found.comment

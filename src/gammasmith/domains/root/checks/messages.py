@@ -44,7 +44,8 @@ _HARMLESS = re.compile(
 _COMPLAINT = re.compile(
     r"^\W*(?:error|fatal)\b(?!s| *(?:[=(]|:? *[-+.\d]|on|of|bars?|matrix|def|in <"
     r"|propag|est|for|from|is|analysis))"
-    r"|\b(?:fail(?:ed|ure)\b(?!s?\W*0\b)|(?:cannot|can't|could not|couldn't|unable to) (?:open|find|read|load|get|access)"
+    r"|\b(?:fail(?:ed|ure)\b(?!s?\W*0\b)"
+    r"|(?:cannot|can't|could not|couldn't|unable to) (?:open|find|read|load|get|access)"
     r"|not found|no such file|did not converge|not implemented|abort(?:ed|ing))",
     re.I,
 )
