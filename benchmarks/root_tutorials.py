@@ -2,8 +2,8 @@
 
     python benchmarks/root_tutorials.py COUNT SEED
 
-Draws tutorials at random, one folder after the other, until COUNT have run offline. One runs offline if it names no
-network address, ends within 40 s, and lacks no file or header, such as the output of another tutorial.
+Draws tutorials at random, one folder after the other, until COUNT have run offline. One runs offline if it needs no window
+or network address, ends within 40 s, and lacks no file or header, such as the output of another tutorial.
 """
 
 import random
@@ -15,6 +15,7 @@ from itertools import zip_longest
 import gammasmith
 from gammasmith.domains.root.installation import find_root
 from gammasmith.domains.root.macro import without_comments
+from gammasmith.domains.root.tutorials import read_folder
 from gammasmith.settings import load_settings
 
 LACKING = re.compile(r"file not found|does not exist|not found in path|(?:[Cc]annot open|error opening) file|Timeout")
@@ -22,15 +23,11 @@ LACKING = re.compile(r"file not found|does not exist|not found in path|(?:[Cc]an
 
 def drawn(tutorials, seed):
     folders = defaultdict(list)
-    paths = sorted(tutorials.glob("*/**/*.C"))
-    random.Random(seed).shuffle(paths)
-    for path in paths:
-        # Windows and servers need a person.
-        if not {"gui", "eve", "eve7", "gl", "cocoa", "http", "net", "sql", "r"} & set(
-            path.relative_to(tutorials).parts
-        ):
-            if not re.search(r"(?:https?|root)://", without_comments(path.read_text(errors="replace"))):
-                folders[path.parent].append(path)
+    macros = [macro for macro in read_folder(tutorials)[0] if "/" in macro.path and macro.path.endswith(".C")]
+    random.Random(seed).shuffle(macros)
+    for macro in macros:
+        if not macro.is_interactive and not re.search(r"(?:https?|root)://", without_comments(macro.code)):
+            folders[(tutorials / macro.path).parent].append(tutorials / macro.path)
     return [path for row in zip_longest(*folders.values()) for path in row if path]
 
 

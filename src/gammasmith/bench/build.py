@@ -149,6 +149,8 @@ def build_suite(
 def _task(
     tutorial: Tutorial, folder: Path, suite: Path, settings: Settings, model: Model, no_sandbox: bool
 ) -> dict[str, Any]:
+    if tutorial.is_interactive:
+        raise _Unfit("it needs a window or a server")
     if len(tutorial.code) > MAX_CODE:
         raise _Unfit(f"it is longer than {MAX_CODE} characters")
     tutorial = Tutorial(tutorial.path, tutorial.description, _seeded(tutorial.code))

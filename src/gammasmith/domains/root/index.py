@@ -28,7 +28,6 @@ from gammasmith.texts import decode, one_line
 _SKIPPED_MODULES = re.compile(
     r"Gui|Eve|Ged|RGL|GX11|Viewer|Panel|Brows|Web|Recorder|X3d|Gviz|Net|HTTP|DAVIX|Auth|Painter|Sofie|RCsg|TreeMap"
 )
-_SKIPPED_FOLDERS = re.compile(r"(?:^|/)(?:gui|eve7?|cocoa|gl|http|net|r|sql|thread)/|^(?:demos|rootlog)")
 _UNWANTED = (
     r"(?:^|::)(?:Internal|Detail|detail|Impl|std|DNN|TestStatistics|CDT|Meta|TypeTraits)::|^(?:R__|ClassDef|_)"
     r"|::(?:Class|Class_Name|Class_Version|Dictionary|IsA|ShowMembers|Streamer|StreamerNVirtual|DeclFileName"
@@ -113,7 +112,7 @@ def _shelve(graph: Graph, folder: Path) -> dict[str, Any]:
     reader, examples = Reader(graph), []
     for tutorial in tutorials:
         nodes, names = reader.uses(tutorial.code)
-        if nodes and not _SKIPPED_FOLDERS.search(tutorial.path):
+        if nodes and not tutorial.is_interactive:
             title = one_line(tutorial.description.partition("\n\n")[0], 120) or " ".join(words(tutorial.name))
             summary, headings = one_line(tutorial.description, 400), [" ".join(words(tutorial.path[:-2]))]
             examples.append(

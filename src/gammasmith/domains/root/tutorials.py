@@ -15,6 +15,7 @@ from gammasmith.texts import decode, one_line
 MAX_FILES = 20_000
 _OPENING = re.compile(r"\A(?:\s*//[^\n]*\n|\s*/\*.*?\*/)*", re.S)
 _DIRECTIVE = re.compile(r"^.*\\(?:notebook|macro_\w+).*$", re.M)
+_INTERACTIVE = re.compile(r"(?:^|/)(?:gui|eve7?|cocoa|gl|web\w+|rcanvas|http|net|r|sql|thread)/|^(?:demos|rootlog)")
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,11 @@ class Tutorial:
     @property
     def name(self) -> str:
         return self.path.rpartition("/")[2]
+
+    @property
+    def is_interactive(self) -> bool:
+        """It needs a window, a browser or a server."""
+        return bool(_INTERACTIVE.search(self.path))
 
 
 def read_folder(folder: Path) -> tuple[list[Tutorial], dict[str, str]]:

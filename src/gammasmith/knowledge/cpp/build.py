@@ -117,7 +117,7 @@ class Builder:
                     forms = [form for form in (maker.signatures if maker else []) if not copying.match(form)]
                     forms.sort(key=lambda form: form == "()")
                     signature = f"\n  {short}".join([entity.template[:80] + head + include, *forms[:5]])
-                    node |= {"kind": "class", "signature": signature, "doc": entity.doc or (maker.doc if maker else "")}
+                    node |= {"kind": "class", "signature": signature}
                     edges += [(name, "extends", base) for base in bases]
             types = {self.resolve(word, scope) for word in set(_NAME.findall(" ".join(forms))) if word[0].isupper()}
             yield node, edges + [(name, "depends", other) for other in sorted(filter(None, types)) if other != scope]

@@ -13,7 +13,7 @@ from tree_sitter import Language, Node, Parser
 _THROUGH = {"translation_unit", "declaration_list", "linkage_specification", "ERROR", "field_declaration_list"}
 _MARKS = re.compile(r"^\s*(?:/\*[*!]*<?|\*+/|//[/!]*<?|\*(?!\*))|\*+/\s*$")
 _UNWANTED = re.compile(
-    r"[\\@](?:ingroup|authors?|date|class|file|anchor|image|name|tparam|addtogroup|defgroup)\b|^[\W_]*$"
+    r"[\\@](?:ingroup|authors?|date|class|file|anchor|image|name|tparam|addtogroup|defgroup)\b|^[\W_]*$|^clang-format"
 )
 
 

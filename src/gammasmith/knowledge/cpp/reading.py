@@ -44,6 +44,8 @@ class Reader:
         # Types are not inferred: a call counts for each class in the text that has such a method.
         for holder in dict.fromkeys(found):
             found += [nodes[holder].members[name] for name in names if name in nodes[holder].members]
+        # A class that is used only through one derived from it, if it is no mix-in of global scope.
+        found += [owner for name in found if "::" in (owner := self._graph.owner(name))]
         return list(dict.fromkeys(found)), names
 
     def named(self, name: str) -> Node | None:
