@@ -22,7 +22,7 @@ MAX_DATA_FILES = 5000
 BATCH = ("-b", "-l", "-q")
 _WORKING_FOLDER = re.compile(r"/[^\s\"']*/gammasmith-\w+/work/(?:\./)?")
 # A debugger's trace takes seconds and names no line of a macro. A web canvas would wait for a browser.
-ROOTRC = b"Root.Stacktrace: no\nCanvas.Name: TRootCanvas\nRint.History: -\n"
+ROOTRC = b"Root.Stacktrace: no\nCanvas.Name: TRootCanvas\n"
 
 
 @dataclass(frozen=True)

@@ -54,7 +54,12 @@ def _comment(node: Node) -> str:
     row, before = node.start_point.row, node.prev_sibling
     while before and before.type == "comment" and row - before.end_point.row <= 2:
         earlier = before.prev_sibling
-        if earlier and earlier.type != "comment" and earlier.end_point.row == before.start_point.row:
+        if (
+            earlier
+            and earlier.type != "comment"
+            and earlier.end_point.row == before.start_point.row
+            and earlier.end_point.column
+        ):
             break  # it belongs to that line
         parts.insert(0, (before.text or b"").decode(errors="replace"))
         row, before = before.start_point.row, earlier
