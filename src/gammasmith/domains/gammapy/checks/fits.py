@@ -263,8 +263,10 @@ def bad_description(evidence: Evidence) -> Iterator[Seen]:
             spectral = "degrees of freedom" in misfit[0] and (
                 evidence.stated("spectral_model") or any(wanted.quantity == "index" for wanted in evidence.wanted)
             )
+            # A light curve starts from the mean spectrum, which a variable source does not keep to.
+            varies = any(use.get("estimator") == "LightCurveEstimator" for use in evidence.events("estimate"))
             yield Seen(
                 f"The model does not describe the counts: {misfit[0]}.",
                 fit["line"],
-                grave(misfit[1] and not (spatial or spectral)),
+                grave(misfit[1] and not (spatial or spectral or varies)),
             )
