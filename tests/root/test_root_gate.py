@@ -76,7 +76,7 @@ def test_sound_macros_pass(hsimple, path):
         ('puts("done");', "Plot a sine.", "output.missing-file"),
         ('TCanvas c; c.SaveAs("a.pdf");', None, "plot.blank"),
         ('puts("Cannot open the calibration"); return;', None, "work.gave-up"),
-        ("auto work = [] { return 1; };", None, "work.never-ran"),
+        ("auto work = [] { return 1; };", "Count to one.", "work.never-ran"),
         ('gErrorIgnoreLevel = kFatal; TMatrixD m(2, 2); m.Invert(); puts("done");', None, "log.error"),
         ('TH1D h("h", "", 5, 0, 1); printf("mean %g\\n", h.GetMean());', None, "histogram.empty"),
         ('double x[] = {1, 2}; TGraph g(2, x, x); g.Fit("pol3", "Q"); puts("done");', None, "fit."),

@@ -76,6 +76,6 @@ def never_ran(evidence: Evidence) -> Iterator[Seen]:
     elif "...nothing found to train" in ran.execution.log:
         yield Seen("TMVA had no method to train.", evidence.macro.line_of("TrainAllMethods"))
     elif not (said or evidence.has_products or ran.of("fit", "pad")):
-        # A user's macro may only load definitions, or draw on a canvas that is gone at the end.
-        defines = evidence.own and not evidence.request and ("Draw" in evidence.macro.code or ran.of("got", "read"))
+        # A user's macro may only set things up, or draw on a canvas that is gone at the end.
+        defines = evidence.own and not evidence.request
         yield Seen("The macro printed nothing, drew nothing and wrote no file.", None, grave(not defines))
