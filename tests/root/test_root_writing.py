@@ -97,7 +97,7 @@ def test_a_built_suite_keeps_its_sources_from_the_model(hsimple, cli, server, tm
         "Smears the mean of the 1D histogram hpx in a file with random. "
         "Input files, in the working folder: hsimple.root. Use the random seed 4357."
     )
-    assert "unusual(4357)" in task["reference"]
+    assert task["inputs"] == ["suite-inputs/smear/hsimple.root"] and "unusual(4357)" in task["reference"]
     macros(server, COUNT)
     model = ("--model", server.options["model"], "--base-url", server.url)
     ran = cli("bench", "run", built["suite"], "--examples", folder, "--out", tmp_path / "results", *model, "--json")

@@ -69,7 +69,8 @@ def _trial(tutorial: Tutorial, folder: Path, settings: Settings, no_sandbox: boo
         events = read_events(Path(scratch, "run/attempts/1/record.jsonl").read_text())
     code, written = without_comments(tutorial.code), {Path(file).name for file in result.files}
     names = [str(event["path"]) for event in events if event["kind"] == "opened"]
-    names += re.findall(r'"/?([\w./-]+\.\w+)"', code)
+    quoted = re.findall(r'"/?([$\w./-]+\.\w+)"', code)
+    names += [*quoted, *(Path(name).name for name in quoted)]  # a path may start with $ROOTSYS or the like
     roots = (beside, folder, find_root(settings.root).tutorials)
     inputs: dict[str, Path] = {}
     for name in (name for name in names if Path(name).name not in written and Path(name).name != tutorial.name):

@@ -23,6 +23,7 @@ from gammasmith.texts import render
 
 CRITERIA = ("correctness", "completeness", "api_use", "robustness")
 MOST_POINTS, PASS_MARK = 25, 80
+RAN = ("passed", "suspect")
 _SCHEMA = {
     "type": "object",
     "properties": {"reason": {"type": "string"}, **{name: {"type": "integer"} for name in CRITERIA}},
@@ -101,7 +102,7 @@ class Marking:
         code = (self.folder / Path(result.script).name).read_text(encoding="utf-8")
         prompt = Prompt(
             render("bench/templates/judge-system.md.j2", most=MOST_POINTS),
-            render("bench/templates/judge-task.md.j2", case=self.case, code=code, ran=result.status != "failed"),
+            render("bench/templates/judge-task.md.j2", case=self.case, code=code, ran=result.status in RAN),
             _SCHEMA,
         )
 

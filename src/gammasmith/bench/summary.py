@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import Any
 
-from gammasmith.bench.judge import PASS_MARK
+from gammasmith.bench.judge import PASS_MARK, RAN
 from gammasmith.bench.scoring import OUTCOMES, Score
 from gammasmith.records import Record, Usage
 
@@ -75,7 +75,7 @@ def summarise(arm: str, scores: Sequence[Score]) -> Summary:
         cost_per_success=cost / right if cost is not None and right else None,
         model_labelled=len(marks),
         model_labelled_mean=_mean(marks),
-        model_labelled_passes=sum(s.label.total >= PASS_MARK for s in scored if s.label and s.status != "failed"),
+        model_labelled_passes=sum(s.label.total >= PASS_MARK for s in scored if s.label and s.status in RAN),
     )
 
 
@@ -102,7 +102,7 @@ def _figures(summary: Summary) -> dict[str, Any]:
         "cost per success": _shown(summary.cost_per_success, "${:.4f}", "unknown" if cost is None else "-"),
         "seconds a task": _shown(summary.seconds_per_task, "{:.1f}"),
         "score of 100, model-labelled": _shown(summary.model_labelled_mean, "{:.0f}"),
-        f"at least {PASS_MARK}, model-labelled": f"{summary.model_labelled_passes} of {summary.model_labelled}",
+        f"ran and got {PASS_MARK}, model-labelled": f"{summary.model_labelled_passes} of {summary.model_labelled}",
         "exceptions": ", ".join(f"{name} {n}" for name, n in list(summary.exceptions.items())[:4]) or "-",
     }
 

@@ -49,8 +49,10 @@ _COMPLAINT = re.compile(
     r"|not found|no such file|did not converge|not implemented|abort(?:ed|ing))",
     re.I,
 )
-# RooFit, Minuit and TMVA print these of trial points and of their own set-up.
-_LIBRARY_CHATTER = re.compile(r"^\s*(?:\[#\d|Info in|<(?:WARNING|HEADER)>|: )|MIGRAD|MINOS|HESSE|Minuit|STATUS=| @ ")
+# What RooFit, Minuit and TMVA print of trial points and of their set-up, and source lines that cling quotes.
+_LIBRARY_CHATTER = re.compile(
+    r"^\s*(?:\[#\d|Info in|<(?:WARNING|HEADER)>|: )|MIGRAD|MINOS|HESSE|Minuit|STATUS=| @ |\);"
+)
 
 
 @dataclass(frozen=True)
