@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import os
-import shlex
 import shutil
 import subprocess
 from dataclasses import dataclass
@@ -69,18 +68,16 @@ def _configurator(named: str | None) -> Path:
 
 @cache
 def _ask(configurator: Path) -> Root:
-    # root-config joins its answers with spaces, which a path may hold too; so ask one at a time.
-    command = ["/bin/sh", "-c", 'for question in "$@"; do "$0" "--$question"; done', str(configurator), *_QUESTIONS]
+    command = [str(configurator), *(f"--{question}" for question in _QUESTIONS)]
     try:
         answer = subprocess.run(
             command, env={"PATH": f"{configurator.parent}:{os.defpath}"}, capture_output=True, text=True, timeout=60
         )
-        version, *folders, compiler, flags = answer.stdout.splitlines()
-        programs, libraries, headers, configuration, tutorials = map(Path, folders)
+        version, *words = answer.stdout.split()
+        programs, libraries, headers, configuration, tutorials = map(Path, words[:5])
     except (OSError, ValueError, subprocess.TimeoutExpired) as error:
         raise GammasmithError(f"{configurator} does not work ({one_line(str(error), 120)}). {_CURE}") from None
-    compiling = (*shlex.split(compiler), *shlex.split(flags))
-    root = Root(version.replace("/", "."), programs, libraries, headers, configuration, tutorials, compiling)
+    root = Root(version.replace("/", "."), programs, libraries, headers, configuration, tutorials, tuple(words[5:]))
     if not os.access(root.executable, os.X_OK):
         raise GammasmithError(f"{root.executable} is missing. {_CURE}")
     return root
