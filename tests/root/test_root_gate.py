@@ -146,5 +146,5 @@ def test_a_model_judges_only_what_is_unclear_and_only_if_named(check_macro, serv
 
 def test_every_check_is_documented():
     page = (Path(__file__).parents[2] / "docs/root.md").read_text()
-    rows = re.findall(r"^\| `([\w.-]+)` \| (.*?) \| (.*?) \|$", page, re.MULTILINE)
+    rows = re.findall(r"^\| `([a-z]+\.[a-z-]+)` \| (.*?) \| (.*?) \|$", page, re.MULTILINE)
     assert {name: (why, fix) for name, why, fix in rows} == {name: (c.why, c.fix) for name, c in CHECKS.items()}
