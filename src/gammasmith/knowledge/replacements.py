@@ -25,6 +25,12 @@ def _abbreviates(short: str, parts: Sequence[str]) -> bool:
     return any(parts[0].startswith(short[:size]) and _abbreviates(short[size:], parts[1:]) for size in sizes)
 
 
+def _contracts(short: Sequence[str], long: Sequence[str]) -> bool:
+    """Whether each word of `short` is that of `long` with letters left out, as "std dev" is "standard deviation"."""
+    pairs = zip(short, long, strict=False)
+    return len(short) == len(long) > 1 and all(re.match(".*?".join(map(re.escape, a[:8])), b[:40]) for a, b in pairs)
+
+
 def nearest(
     gone: str, options: Mapping[str, str], hints: Mapping[str, float] | None = None, floor: float = 0.25
 ) -> list[str]:
@@ -47,7 +53,7 @@ def nearest(
         precision = len(wanted & names[name]) / (len(names[name]) or 1)
         score = 1.5 * spelling**4 + 0.5 * in_name + 0.3 * precision + in_text + (hints or {}).get(name, 0)
         phrase = keywords(options[name][:200])
-        if len(short) > 3 and _abbreviates(short, words(name)):
+        if (len(short) > 3 and _abbreviates(short, words(name))) or _contracts(words(name), words(gone)):
             score += 0.8
         elif len(short) > 5 and any(_abbreviates(short, pair) for pair in pairwise(phrase)):
             score += 0.5
