@@ -22,6 +22,7 @@ from gammasmith import __version__
 from gammasmith.errors import GammasmithError
 from gammasmith.records import FORMAT, Result
 from gammasmith.settings import Settings, home_dir
+from gammasmith.texts import plain
 
 Event = dict[str, Any]
 Listener = Callable[[Event], None]
@@ -48,6 +49,16 @@ def write_whole(path: Path, text: str) -> None:
     partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
     partial.write_text(text, encoding="utf-8", errors="replace")
     partial.replace(path)
+
+
+def read_events(record: str) -> list[Event]:
+    """The events of a probe's record, one JSON object a line."""
+    events = []
+    for line in record.split("\n"):
+        with contextlib.suppress(ValueError, RecursionError):  # a kill can cut the last line short
+            if isinstance(event := json.loads(plain(line)), dict) and "kind" in event:
+                events.append(event)
+    return events
 
 
 class RunFolder:

@@ -16,12 +16,11 @@ import gammasmith
 from gammasmith.domains.root.checks.outputs import UNSEEDED
 from gammasmith.domains.root.installation import find_root
 from gammasmith.domains.root.macro import without_comments
-from gammasmith.domains.root.runner import read_events
 from gammasmith.domains.root.tutorials import Tutorial, read_folder
 from gammasmith.domains.root.wording import without_api
 from gammasmith.errors import GammasmithError, GiveUp
 from gammasmith.llm import Model, Prompt
-from gammasmith.runs import RunFolder, write_whole
+from gammasmith.runs import RunFolder, read_events, write_whole
 from gammasmith.scripts import MACROS, MAX_FILE_BYTES
 from gammasmith.settings import Settings
 from gammasmith.texts import one_line, render

@@ -18,6 +18,7 @@ from typing import Any
 from gammasmith.domain import Task
 from gammasmith.errors import GammasmithError
 from gammasmith.records import Failure
+from gammasmith.runs import read_events
 from gammasmith.sandbox import Execution, Interpreter, Job, Limits, inspect_interpreter
 from gammasmith.settings import cache_dir
 from gammasmith.texts import one_line, plain
@@ -101,11 +102,7 @@ def run_script(
     name = folder.relative_to(task.run.path)
     task.run.write(f"{name}/log.txt", execution.log)
     task.run.write(f"{name}/record.jsonl", record)
-    events: list[Event] = []
-    for line in record.splitlines():
-        with suppress(ValueError, RecursionError):  # a kill can cut the last line short
-            if isinstance(event := json.loads(line), dict) and "kind" in event:
-                events.append({**event, "order": len(events)})
+    events = [{**event, "order": order} for order, event in enumerate(read_events(record))]
     return Ran(execution, events, _failure(execution, events, script))
 
 

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,8 +12,8 @@ from gammasmith.domain import Task
 from gammasmith.domains.root.installation import Root, find_root
 from gammasmith.domains.root.probe import compiled
 from gammasmith.errors import GammasmithError
+from gammasmith.runs import read_events
 from gammasmith.sandbox import Execution, Job, Limits
-from gammasmith.texts import plain
 
 Event = dict[str, Any]
 MAX_DATA_FILES = 5000
@@ -69,15 +67,6 @@ def job(
         environment=root.environment,
         limits=Limits(seconds=seconds, memory_mb=task.settings.memory_mb, files=Limits.files + len(links)),
     )
-
-
-def read_events(record: str) -> list[Event]:
-    events = []
-    for line in record.split("\n"):
-        with suppress(ValueError, RecursionError):  # a kill can cut the last line short
-            if isinstance(event := json.loads(plain(line)), dict) and "kind" in event:
-                events.append(event)
-    return events
 
 
 def run_macro(task: Task, macro: str, folder: Path, seconds: float) -> Ran:

@@ -60,8 +60,7 @@ def _fits(evidence: Evidence) -> list[Fit]:
     return fits
 
 
-def _line(evidence: Evidence, fit: Fit, count: int) -> int | None:
-    calls = evidence.macro.lines(_CALL)
+def _line(calls: list[int], fit: Fit, count: int) -> int | None:
     return calls[fit.number] if len(calls) == count else calls[0] if len(calls) == 1 else None
 
 
@@ -76,8 +75,9 @@ def _judge(evidence: Evidence, fault: Callable[[Fit], str | None]) -> Iterator[S
     bad = {fit.number for fit, _ in faulty}
     last_good = {fit.subject: fit.number for fit in fits if fit.number not in bad and not fit.failed}
     lasting = {fit.number for fit, _ in faulty if last_good.get(fit.subject, -1) < fit.number}
+    calls = evidence.macro.lines(_CALL)
     for fit, text in faulty:
-        line = _line(evidence, fit, len(fits))
+        line = _line(calls, fit, len(fits))
         key = _reported(evidence, fit, "value") or _reported(evidence, fit, "error")
         later = fits[last_good[fit.subject]] if fit.number not in lasting else None
         if key and not (later and (_reported(evidence, later, "value") or _reported(evidence, later, "error"))):
@@ -112,7 +112,8 @@ def failed(evidence: Evidence) -> Iterator[Seen]:
         for fit in fits:
             near = [abs(values.get(p["name"], math.inf) - p["value"]) <= 0.1 * p["error"] for p in fit.parameters]
             if near and all(near):
-                yield Seen(f"{fit} found no point where the density is valid.", _line(evidence, fit, len(fits)))
+                line = _line(evidence.macro.lines(_CALL), fit, len(fits))
+                yield Seen(f"{fit} found no point where the density is valid.", line)
 
 
 @check(
